@@ -1,0 +1,3 @@
+from moconv.cli import main
+
+main()

@@ -1,0 +1,45 @@
+"""The standard ops, the standard passes and the IR writer, as a plugin like any other."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from moconv import hookimpl
+from moconv.formats import OutputFormat
+
+if TYPE_CHECKING:
+    from moconv.graph import Declaration
+    from moconv.plugin import Replacement
+
+
+def _write_ir(*arguments: Any, **options: Any) -> None:
+    from moconv.ir.writer import write
+
+    write(*arguments, **options)
+
+
+@hookimpl
+def output_formats() -> list[OutputFormat]:
+    return [OutputFormat("ir", (".xml", ".bin"), _write_ir)]
+
+
+@hookimpl
+def infer() -> list[Declaration]:
+    from moconv import ops
+
+    return ops.STANDARD
+
+
+@hookimpl
+def replace_op() -> list[Replacement]:
+    from moconv.ir import workarounds
+
+    return workarounds.ALL
+
+
+@hookimpl
+def replace_pattern() -> list[Replacement]:
+    from moconv.ir import division, ports
+    from moconv.passes import transposes
+
+    return [transposes.merge_transposes, division.round_quotients, ports.separate_outputs]

@@ -1,0 +1,65 @@
+"""The text that the commands print."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from moconv.errors import printable
+from moconv.registry import Registry
+
+if TYPE_CHECKING:
+    from moconv.pipeline import Model
+
+_MOST_PORTS = 8
+
+
+def summary(source: Path, model: Model, files: Sequence[Path], seconds: float) -> str:
+    rows = [("wrote", str(file), _size(file.stat().st_size)) for file in files]
+    for title, ports in (("input", model.inputs), ("output", model.outputs)):
+        rows += [(title, port.name, port.describe()) for port in ports[:_MOST_PORTS]]
+        if len(ports) > _MOST_PORTS:
+            rows.append((title, f"and {len(ports) - _MOST_PORTS} more", ""))
+    return f"Converted {printable(str(source))} in {seconds:.2f} s\n{_table(rows)}"
+
+
+def plugins(registry: Registry) -> str:
+    formats: dict[str, list[str]] = {}
+    for verb, hook in (("reads", "frontends"), ("writes", "output_formats")):
+        for plugin, format in registry.collect(hook):
+            formats.setdefault(plugin, []).append(f"{verb} {format.name}")
+    rows = [("plugin", "package", "formats", "hooks")]
+    for entry in sorted(registry.entry_points, key=lambda entry: entry.name):
+        package = f"{entry.dist.name} {entry.dist.version}" if entry.dist else ""
+        hooks = ", ".join(registry.hooks_of(entry.name))
+        rows.append((entry.name, package, ", ".join(formats.get(entry.name, "-")), hooks))
+    return _table(rows)
+
+
+def schedule(registry: Registry, framework: str) -> str:
+    from moconv.pipeline import Passes
+
+    rows = []
+    for name, plugin, replacement in Passes(registry, framework).schedule:
+        if replacement is None:
+            rows.append((f"-- {name} --", "", ""))
+            continue
+        notes = [f"after {other}" for other in replacement.run_after]
+        notes += [f"before {other}" for other in replacement.run_before]
+        notes += [f"when saving as {replacement.target}"] if replacement.target else []
+        rows.append((name, plugin, ", ".join(notes)))
+    return f"Passes for {framework or 'any framework'}\n{_table(rows)}"
+
+
+def _size(count: int) -> str:
+    for unit, factor in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if count >= factor:
+            return f"{count / factor:.1f} {unit}"
+    return f"{count} bytes"
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

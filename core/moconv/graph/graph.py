@@ -1,0 +1,140 @@
+"""A graph is its inputs and outputs; its nodes are whatever the outputs reach.
+
+So nothing is ever dead, and a rewritten graph shares every untouched node with the old one.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+from moconv.errors import PluginError
+from moconv.graph.builder import build
+from moconv.graph.values import Node, Value, claim
+
+
+class Graph:
+    """A model, or the body of a node. A body sees outer values only through its inputs."""
+
+    def __init__(
+        self, inputs: Sequence[Value], outputs: Sequence[Value], output_names: Sequence[str] = ()
+    ) -> None:
+        self.inputs = tuple(inputs)
+        self.outputs = tuple(outputs)
+        self.output_names = tuple(output_names) or ("",) * len(outputs)
+
+    @classmethod
+    def trace(cls, function: Callable[..., Sequence[Value]], operands: Sequence[Value]) -> "Graph":
+        """The body that `function` builds from stand-ins for the operands."""
+        inputs = [Value(value.type, value.shape, known=value.known) for value in operands]
+        return cls(inputs, function(*inputs))
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        """Every node, after those that it reads."""
+        return _in_order(self.outputs, {})
+
+    @cached_property
+    def nodes_by_op(self) -> Mapping[str, list[Node]]:
+        groups: dict[str, list[Node]] = {}
+        for node in self.nodes:
+            groups.setdefault(node.op.name, []).append(node)
+        return groups
+
+    @cached_property
+    def nodes_with_bodies(self) -> list[Node]:
+        groups = self.nodes_by_op.values()
+        return [node for nodes in groups if bodies(nodes[0]) for node in nodes]
+
+    @cached_property
+    def _uses(self) -> Mapping[Value, list[Node | None]]:
+        uses: dict[Value, list[Node | None]] = {}
+        for node in self.nodes:
+            for value in node.inputs:
+                uses.setdefault(value, []).append(node)
+        for value in self.outputs:
+            uses.setdefault(value, []).append(None)
+        return uses
+
+    def uses(self, value: Value) -> Sequence[Node | None]:
+        """The node behind each use of a value; None stands for the graph's outputs."""
+        return self._uses.get(value, ())
+
+    def with_bodies(self) -> Iterator["Graph"]:
+        """This graph, and every graph nested in it."""
+        yield self
+        for node in self.nodes_with_bodies:
+            for body in bodies(node).values():
+                yield from body.with_bodies()
+
+    def with_outputs(self, outputs: Sequence[Value]) -> "Graph":
+        return Graph(self.inputs, outputs, self.output_names)
+
+    def substitute(self, changes: Mapping[Value, Value]) -> "Graph":
+        """A graph in which each key gives way to its equivalent, which inherits its name."""
+        changes = _followed(changes)
+        for old, new in changes.items():
+            claim([new], old.producer.origin if old.producer else old.name)
+            if new.producer and not new.name:
+                new.name = old.name
+        copies: dict[Value, Value] = {}
+
+        def current(value: Value) -> Value:
+            value = changes.get(value, value)
+            return copies.get(value, value)
+
+        for node in _in_order(self.outputs, changes):
+            inputs = [current(value) for value in node.inputs]
+            if inputs != node.inputs:
+                copies.update(zip(node.outputs, _copy(node, inputs), strict=True))
+        return self.with_outputs([current(value) for value in self.outputs])
+
+
+def bodies(node: Node) -> dict[str, Graph]:
+    return {name: body for name, body in node.attributes.items() if isinstance(body, Graph)}
+
+
+def _followed(changes: Mapping[Value, Value]) -> dict[Value, Value]:
+    """Shorten chains, where the equivalent of one value is itself replaced."""
+    final: dict[Value, Value] = {}
+    for value in changes:
+        chain = []
+        while value in changes and value not in final:
+            chain.append(value)
+            value = changes[value]
+            if len(chain) > len(changes):
+                raise PluginError("values were replaced by each other")
+        final.update(dict.fromkeys(chain, final.get(value, value)))
+    return final
+
+
+def _copy(node: Node, inputs: list[Value]) -> Sequence[Value]:
+    """The node's outputs on other inputs. These mean the same, so what was inferred still holds."""
+    if all(value.tensor for value in inputs):
+        outputs = build(node.op, inputs, node.attributes)
+        claim(outputs, node.origin)
+        return outputs
+    copy = Node(node.op, inputs, node.attributes, node.origin)
+    copy.outputs = [Value(v.type, v.shape, v.name, copy, v.known) for v in node.outputs]
+    return copy.outputs
+
+
+def _in_order(outputs: Sequence[Value], changes: Mapping[Value, Value]) -> list[Node]:
+    """A depth-first walk on a stack of its own, since graphs are deeper than Python's."""
+    order: list[Node] = []
+    finished: dict[Node, bool] = {}
+    stack: list[tuple[Node | None, Iterator[Value]]] = [(None, iter(outputs))]
+    while stack:
+        for value in stack[-1][1]:
+            node = (changes.get(value, value) if changes else value).producer
+            if node is None:
+                continue
+            if node not in finished:
+                finished[node] = False
+                stack.append((node, iter(node.inputs)))
+                break
+            if not finished[node]:
+                raise PluginError(f"the replacement of {node} reads the value that it replaces")
+        else:
+            if node := stack.pop()[0]:
+                finished[node] = True
+                order.append(node)
+    return order

@@ -1,0 +1,80 @@
+"""Constant data, held in memory or left in the model's file until it is written."""
+
+import os
+from io import BufferedReader
+from math import prod
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from moconv.errors import ConversionError
+from moconv.graph.types import Array, ElementType, Ints, type_of
+
+
+class SourceFile:
+    """A file that weights are read from, which must not change while a model refers to it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        status = self.path.stat()
+        self.size = status.st_size
+        self._version = _version(status)
+
+    def open(self) -> BufferedReader:
+        file = self.path.open("rb")
+        if _version(os.fstat(file.fileno())) != self._version:
+            file.close()
+            raise self.changed()
+        return file
+
+    def changed(self) -> ConversionError:
+        return ConversionError(f"{self.path} has changed since it was read. Convert it again.")
+
+
+def _version(status: os.stat_result) -> Ints:
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+class FileRange(NamedTuple):
+    file: SourceFile
+    offset: int
+    size: int
+
+    def read(self) -> bytes:
+        with self.file.open() as file:
+            file.seek(self.offset)
+            return file.read(self.size)
+
+
+class Tensor:
+    """Little-endian, row-major elements."""
+
+    __slots__ = ("data", "shape", "type")
+
+    def __init__(self, type: ElementType, shape: Ints, data: bytes | FileRange) -> None:
+        self.type = type
+        self.shape = shape
+        self.data = data
+        if shape and min(shape) < 0:
+            raise ConversionError(f"its shape {list(shape)} has a negative size")
+        needed = prod(shape) * type.bits // 8
+        if self.nbytes != needed:
+            raise ConversionError(
+                f"it holds {self.nbytes} bytes, but {type}{list(shape)} takes {needed}"
+            )
+
+    @classmethod
+    def of(cls, array: Array) -> "Tensor":
+        return cls(type_of(array), array.shape, array.tobytes())
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.data) if isinstance(self.data, bytes) else self.data.size
+
+    def read(self) -> Array:
+        """The elements as a read-only array. This loads a tensor that was left in its file."""
+        if self.type.numpy is None:
+            raise ConversionError(f"a constant of type {self.type} cannot be used here")
+        data = self.data if isinstance(self.data, bytes) else self.data.read()
+        return np.ndarray(self.shape, self.type.numpy, data)

@@ -1,0 +1,56 @@
+"""Element types, under OpenVINO's names."""
+
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from moconv.errors import ConversionError
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Ints: TypeAlias = tuple[int, ...]
+Floats: TypeAlias = tuple[float, ...]
+
+
+class ElementType:
+    """One instance exists for each type, so compare with `is`."""
+
+    __slots__ = ("bits", "is_float", "is_integer", "name", "numpy")
+
+    def __init__(
+        self, name: str, kind: Literal["float", "integer", "bool"], bits: int, numpy: str | None
+    ) -> None:
+        self.name = name
+        self.is_float = kind == "float"
+        self.is_integer = kind == "integer"
+        self.bits = bits
+        self.numpy: np.dtype[Any] | None = np.dtype(numpy) if numpy else None
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+boolean = ElementType("boolean", "bool", 8, "?")
+bf16 = ElementType("bf16", "float", 16, None)
+f16 = ElementType("f16", "float", 16, "<f2")
+f32 = ElementType("f32", "float", 32, "<f4")
+f64 = ElementType("f64", "float", 64, "<f8")
+i8 = ElementType("i8", "integer", 8, "i1")
+i16 = ElementType("i16", "integer", 16, "<i2")
+i32 = ElementType("i32", "integer", 32, "<i4")
+i64 = ElementType("i64", "integer", 64, "<i8")
+u8 = ElementType("u8", "integer", 8, "u1")
+u16 = ElementType("u16", "integer", 16, "<u2")
+u32 = ElementType("u32", "integer", 32, "<u4")
+u64 = ElementType("u64", "integer", 64, "<u8")
+
+ELEMENT_TYPES = {
+    type.name: type for type in (boolean, bf16, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64)
+}
+_BY_NUMPY = {type.numpy: type for type in ELEMENT_TYPES.values() if type.numpy is not None}
+
+
+def type_of(array: Array) -> ElementType:
+    try:
+        return _BY_NUMPY[array.dtype]
+    except KeyError:
+        raise ConversionError(f"tensors of type {array.dtype} are not supported") from None

@@ -1,0 +1,77 @@
+"""The runtime divides floats by multiplying with the reciprocal, which can be one unit off.
+
+That is harmless until the quotient is rounded to a whole number: floor(41 / 41) becomes 0.
+"""
+
+from itertools import product
+
+import numpy as np
+
+from moconv import ops
+from moconv.graph import Graph, Node, Value, types
+from moconv.plugin import graph_replacement, in_all_graphs
+
+_ROUNDING = (ops.Floor, ops.Ceiling, ops.Round, ops.Convert)
+_PASSING_ON = {
+    ops.Abs, ops.Add, ops.Broadcast, ops.Clamp, ops.Concat, ops.Convert, ops.Divide, ops.Gather,
+    ops.Maximum, ops.Minimum, ops.Multiply, ops.Negative, ops.ReduceMax, ops.ReduceMin, ops.Reshape,
+    ops.Select, ops.Slice, ops.Split, ops.Squeeze, ops.Subtract, ops.Transpose, ops.Unsqueeze,
+    ops.VariadicSplit,
+}  # fmt: skip
+_LOWEST = float(np.finfo(np.float32).min)
+
+
+@graph_replacement("ir.round-quotients", target="ir")
+def round_quotients(graph: Graph) -> Graph:
+    return in_all_graphs(graph, _correct_quotients)
+
+
+def _correct_quotients(graph: Graph) -> Graph:
+    changes = {
+        node.outputs[0]: _rounded_quotient(*node.inputs)
+        for node in _leading_to_rounding(graph)
+        if node.op is ops.Divide and not _has_exact_reciprocal(node.inputs[1])
+    }
+    return graph.substitute(changes) if changes else graph
+
+
+def _leading_to_rounding(graph: Graph) -> list[Node]:
+    pending = [
+        node.inputs[0]
+        for op in _ROUNDING
+        for node in graph.nodes_by_op.get(op.name, ())
+        if op is not ops.Convert or node.outputs[0].type.is_integer
+    ]
+    found: dict[Node, None] = {}
+    while pending:
+        value = pending.pop()
+        node = value.producer
+        if value.type in (types.f32, types.f64) and node and node.op in _PASSING_ON:
+            if node not in found:
+                pending += node.inputs
+            found[node] = None
+    return list(found)
+
+
+def _has_exact_reciprocal(divisor: Value) -> bool:
+    if divisor.tensor is None or divisor.known is None:
+        return False
+    return bool(np.all(np.abs(np.frexp(divisor.known)[0]) == 0.5))
+
+
+def _rounded_quotient(a: Value, b: Value) -> Value:
+    """One Newton step, on a remainder that is exact since no product of halves is rounded."""
+    estimate = a / b
+    remainder = a
+    for x, y in product(_halves(estimate), _halves(b)):
+        remainder = remainder - x * y
+    correction = remainder / b
+    is_usable = ops.Abs(correction) < ops.Abs(estimate)  # not so after an overflow
+    return ops.Select(is_usable, estimate + correction, estimate)
+
+
+def _halves(x: Value) -> tuple[Value, Value]:
+    """Veltkamp's split into two floats of 12 bits. Maximum keeps the product from being fused."""
+    stretched = ops.Maximum(x * 4097, _LOWEST)
+    high = stretched - (stretched - x)
+    return high, x - high

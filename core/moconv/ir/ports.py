@@ -1,0 +1,22 @@
+"""In an IR, names belong to ports. Each of the model's outputs needs a port to itself."""
+
+from moconv import ops
+from moconv.graph import Graph, Node, Value
+from moconv.plugin import graph_replacement
+
+
+@graph_replacement("ir.separate-outputs", target="ir")
+def separate_outputs(graph: Graph) -> Graph:
+    """An output that is a constant, an input or another output gets a Convert to its own type."""
+    names = {value: value.name for value in graph.inputs}
+    outputs = []
+    for name, value in zip(graph.output_names, graph.outputs, strict=True):
+        is_shared = value.tensor or names.setdefault(value, name) != name
+        outputs.append(_unfolded_copy(value, name) if is_shared else value)
+    return graph if tuple(outputs) == graph.outputs else graph.with_outputs(outputs)
+
+
+def _unfolded_copy(value: Value, name: str) -> Value:
+    node = Node(ops.Convert, [value], {"destination_type": value.type}, name)
+    node.outputs = [Value(value.type, value.shape, name, node)]
+    return node.outputs[0]

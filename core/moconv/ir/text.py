@@ -1,0 +1,52 @@
+"""How names, types and attribute values are spelled in the XML."""
+
+import re
+from math import isinf
+
+from moconv.graph import ElementType, Shape
+from moconv.graph.dims import format_bounds
+
+_LARGEST_FLOAT = 3.4028234663852886e38
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}
+_ENTITIES |= {char: f"&#{ord(char)};" for char in "\t\n\r"}
+_SPECIAL = re.compile(r'[&<>"]|[^ -~]')
+
+
+def fits_in_xml(text: str) -> bool:
+    return all(
+        char in "\t\n\r" or " " <= char < "\ud800" or "\ue000" <= char < "\ufffe" or char > "\uffff"
+        for char in text
+    )
+
+
+def escaped(text: str) -> str:
+    """Characters that XML cannot hold at all become U+FFFD."""
+    return _SPECIAL.sub(_escape, text)
+
+
+def _escape(match: re.Match[str]) -> str:
+    return _ENTITIES.get(match[0]) or (match[0] if fits_in_xml(match[0]) else "\ufffd")
+
+
+def tensor_name(name: str) -> str:
+    return escaped(name).replace(",", "\\,")
+
+
+def precision(type: ElementType) -> str:
+    if type.name == "boolean":
+        return "BOOL"
+    return f"FP{type.bits}" if type.name.startswith("f") else type.name.upper()
+
+
+def shape_attribute(shape: Shape) -> str:
+    return "..." if shape is None else ",".join(map(format_bounds, shape))
+
+
+def attribute(value: object) -> str:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, tuple | list):
+        return ",".join(map(attribute, value))
+    if isinstance(value, float) and isinf(value):  # older runtimes misread "inf"
+        return str(_LARGEST_FLOAT if value > 0 else -_LARGEST_FLOAT)
+    return escaped(value) if isinstance(value, str) else str(value)

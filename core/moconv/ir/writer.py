@@ -1,0 +1,201 @@
+"""Writes a graph as IR v11: layers and edges to the .xml, tensors to the .bin."""
+
+from collections.abc import Sequence
+from typing import BinaryIO
+
+from moconv import ops
+from moconv.errors import ConversionError, PluginError, UnknownRankError
+from moconv.graph import Graph, Node, Shape, Tensor, Value, bodies, types
+from moconv.ir import text
+from moconv.ir.weights import WeightsFile
+
+_DECOMPRESSION = '<rt_info><attribute name="decompression" version="0"/></rt_info>'
+_BODY_PORT_MAPS = {"then_body": "then_port_map", "else_body": "else_port_map"}
+
+
+def write(graph: Graph, name: str, xml: BinaryIO, bin: BinaryIO, *, compress_to_fp16: bool) -> None:
+    _check(graph)
+    content = _GraphWriter(graph, _Shared(graph, WeightsFile(bin), compress_to_fp16)).xml
+    document = (
+        f'<?xml version="1.0"?>\n<net name="{text.escaped(name)}" version="11">\n{content}</net>\n'
+    )
+    xml.write(document.encode())
+
+
+def _check(graph: Graph) -> None:
+    for name in (*(value.name for value in graph.inputs), *graph.output_names):
+        if not text.fits_in_xml(name):
+            raise ConversionError(f"XML cannot hold the name {name!r}. Rename that tensor.")
+    for value in graph.inputs:
+        if value.shape is None:
+            example = f"{value.name}[1,3,?,?]"
+            raise ConversionError(
+                f"the input {value.name!r} has no shape, and OpenVINO needs its number of axes. "
+                f"Give it, as in --input {example!r}."
+            )
+    for body in graph.with_bodies():
+        for node in body.nodes:
+            if node.op.opset is None:
+                raise PluginError(f"{node} has no form in the IR, and no pass replaced it")
+            if node.outputs[0].shape is None or node.outputs[-1].shape is None:
+                raise ConversionError(f"{node}: {UnknownRankError()}")
+
+
+class _Shared:
+    """What a graph's writer has in common with those of its bodies."""
+
+    def __init__(self, graph: Graph, weights: WeightsFile, compress: bool) -> None:
+        self.weights = weights
+        self.compress = compress
+        self.tensor_names = {value.name for value in graph.inputs} | set(graph.output_names)
+        self._layer_names: dict[str, int] = {}
+        self._dims: dict[Shape, str] = {}
+
+    def layer_name(self, wanted: str) -> str:
+        name = wanted
+        while name in self._layer_names:
+            self._layer_names[wanted] += 1
+            name = f"{wanted}_{self._layer_names[wanted]}"
+        self._layer_names[name] = 0
+        return text.escaped(name)
+
+    def dims(self, shape: Shape) -> str:
+        if (dims := self._dims.get(shape)) is None:
+            sizes = [dim if isinstance(dim, int) else -1 for dim in shape or ()]
+            dims = self._dims[shape] = "".join([f"<dim>{size}</dim>" for size in sizes])
+        return dims
+
+
+class _GraphWriter:
+    """Inputs are the first layers and results the last, both in the graph's order."""
+
+    def __init__(self, graph: Graph, shared: _Shared) -> None:
+        self._shared = shared
+        self._layers: list[str] = []
+        self._edges: list[str] = []
+        self._sources: dict[Value, str] = {}
+        self._constants: dict[object, str] = {}
+        self._names = {value: value.name for value in graph.inputs}
+        self._names.update(zip(graph.outputs, graph.output_names, strict=True))
+        self._uncompressed = set(graph.outputs)
+        if shared.compress:
+            from moconv.ir.compression import steering_constants
+
+            self._uncompressed |= steering_constants(graph)
+
+        for value in graph.inputs:
+            data = (
+                f'<data shape="{text.shape_attribute(value.shape)}" element_type="{value.type}"/>'
+            )
+            self._layer(value.name or "Parameter", "Parameter", "opset1", data, (), [value])
+        for node in graph.nodes:
+            self._node(node)
+        self.result_ids = [
+            self._layer(f"{name}/result", "Result", "opset1", "", [value], ())
+            for name, value in zip(graph.output_names, graph.outputs, strict=True)
+        ]
+        layers, edges = "".join(self._layers), "".join(self._edges)
+        self.xml = f"<layers>\n{layers}</layers>\n<edges>\n{edges}</edges>\n"
+
+    def _node(self, node: Node) -> None:
+        op, nested = node.op, bodies(node) if node.op is ops.If else {}
+        data = "".join(
+            [
+                f' {op.spelling.get(key, key)}="{text.attribute(value)}"'
+                for key, value in (*node.attributes.items(), *op.fixed.items())
+                if key not in nested
+            ]
+        )
+        extra = "".join([self._body(node, key, body) for key, body in nested.items()])
+        name = node.origin or op.name
+        if node.origin and not node.outputs[0].name:
+            name = f"{name}/{op.name}"
+        data = data and f"<data{data}/>"
+        self._layer(name, op.name, str(op.opset), data, node.inputs, node.outputs, extra)
+
+    def _body(self, node: Node, key: str, body: Graph) -> str:
+        writer = _GraphWriter(body, self._shared)
+        first_operand = len(node.inputs) - len(body.inputs)
+        entries = [("input", first_operand + at, at) for at in range(len(body.inputs))]
+        entries += [
+            ("output", len(node.inputs) + at, id) for at, id in enumerate(writer.result_ids)
+        ]
+        port_map = "".join(
+            f'<{kind} external_port_id="{port}" internal_layer_id="{layer}"/>'
+            for kind, port, layer in entries
+        )
+        tag = _BODY_PORT_MAPS[key]
+        return f"<{tag}>{port_map}</{tag}>\n<{key}>\n{writer.xml}</{key}>"
+
+    def _layer(
+        self,
+        name: str,
+        type: str,
+        opset: str,
+        data: str,
+        inputs: Sequence[Value],
+        outputs: Sequence[Value],
+        extra: str = "",
+    ) -> int:
+        sources = [self._sources.get(value) or self._constant(value) for value in inputs]
+        id, dims = len(self._layers), self._shared.dims
+        parts = [
+            f'<layer id="{id}" name="{self._shared.layer_name(name)}" type="{type}" '
+            f'version="{opset}">{data}'
+        ]
+        if inputs:
+            parts.append("<input>")
+            for port, value in enumerate(inputs):
+                parts.append(f'<port id="{port}">{dims(value.shape)}</port>')
+                self._edges.append(f'<edge {sources[port]} to-layer="{id}" to-port="{port}"/>\n')
+            parts.append("</input>")
+        if outputs:
+            parts.append("<output>")
+            for port, value in enumerate(outputs, len(inputs)):
+                parts.append(
+                    f'<port id="{port}" precision="{text.precision(value.type)}"'
+                    f"{self._names_attribute(value)}>{dims(value.shape)}</port>"
+                )
+                self._sources[value] = f'from-layer="{id}" from-port="{port}"'
+            parts.append("</output>")
+        parts.append(f"{extra}</layer>\n")
+        self._layers.append("".join(parts))
+        return id
+
+    def _names_attribute(self, value: Value) -> str:
+        name = self._names.get(value)
+        if not name and value.name not in self._shared.tensor_names:
+            name = value.name
+            self._shared.tensor_names.add(name)
+        return f' names="{text.tensor_name(name)}"' if name else ""
+
+    def _constant(self, value: Value) -> str:
+        """Write a constant's layer, unless an equal one is there, and return its port."""
+        if (tensor := value.tensor) is None:
+            raise PluginError(f"a graph reads {value}, which is not one of its inputs")
+        compress = self._shared.compress and tensor.type is types.f32
+        compress = compress and value not in self._uncompressed
+        key = (tensor.type, tensor.shape, tensor.data, compress)
+        if key not in self._constants:
+            stored = self._store(value.name or "Const", tensor, compress)
+            self._constants[key] = self._sources[stored]
+        self._sources[value] = self._constants[key]
+        return self._sources[value]
+
+    def _store(self, name: str, tensor: Tensor, compress: bool) -> Value:
+        offset = self._shared.weights.add_halved(tensor) if compress else None
+        stored = Value(tensor.type if offset is None else types.f16, tensor.shape)
+        if offset is None:
+            offset = self._shared.weights.add(tensor)
+        size = tensor.nbytes * stored.type.bits // tensor.type.bits
+        data = (
+            f'<data element_type="{stored.type}" shape="{text.shape_attribute(tensor.shape)}" '
+            f'offset="{offset}" size="{size}"/>'
+        )
+        self._layer(name, "Const", "opset1", data, (), [stored])
+        if stored.type is tensor.type:
+            return stored
+        restored = Value(tensor.type, tensor.shape)
+        data = f'<data destination_type="{tensor.type}"/>{_DECOMPRESSION}'
+        self._layer(f"{name}/Convert", "Convert", "opset1", data, [stored], [restored])
+        return restored

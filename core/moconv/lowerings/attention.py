@@ -1,0 +1,85 @@
+"""Attention and rotary embedding. Tensors with heads are [batch, heads, length, head size]."""
+
+from math import inf
+from typing import NamedTuple
+
+from moconv import ops
+from moconv.errors import ConversionError
+from moconv.graph import Value, constant, types
+from moconv.lowerings.basics import cast, concat, part, shape_of, size, vector
+
+
+class Attended(NamedTuple):
+    """The result, and the steps toward it. Only what a model uses ends up in its graph."""
+
+    result: Value
+    scores: Value
+    capped: Value
+    biased: Value
+    weights: Value
+
+
+def split_heads(x: Value, heads: int) -> Value:
+    """From [batch, length, heads * head size]."""
+    if heads < 1:
+        raise ConversionError("an input with 3 axes needs the number of heads")
+    return ops.Transpose(ops.Reshape(x, [0, 0, heads, -1], special_zero=True), [0, 2, 1, 3])
+
+
+def merge_heads(x: Value) -> Value:
+    return ops.Reshape(ops.Transpose(x, [0, 2, 1, 3]), [0, 0, -1], special_zero=True)
+
+
+def as_bias(mask: Value, type: types.ElementType) -> Value:
+    """A boolean mask says which keys take part. Any other is added to the scores as it is."""
+    if mask.type is types.boolean:
+        return ops.Select(mask, constant(0, type), constant(-inf, type))
+    return cast(mask, type)
+
+
+def attention(
+    query: Value,
+    key: Value,
+    value: Value,
+    bias: Value | None = None,
+    scale: float | None = None,
+    softcap: float = 0,
+) -> Attended:
+    """Query heads may share key and value heads. A query that may see no key gives zeros."""
+    key, value = _repeated_heads(key, query), _repeated_heads(value, query)
+    factor = (
+        cast(size(query, -1), query.type) ** -0.5 if scale is None else constant(scale, query.type)
+    )
+    scores = ops.MatMul(query, key, transpose_b=True) * factor
+    capped = ops.Tanh(scores / softcap) * softcap if softcap > 0 else scores
+    if bias is None:
+        biased, weights = capped, ops.Softmax(capped, axis=-1)
+        return Attended(weights @ value, scores, capped, biased, weights)
+    biased = capped + bias
+    # Softmax gives NaN for a row of nothing but -inf, so open such rows and zero them afterwards.
+    is_blind = ops.ReduceLogicalAnd(ops.IsInf(bias, detect_positive=False), [-1], keep_dims=True)
+    weights = ops.Softmax(capped + ops.Select(is_blind, 0, bias), axis=-1)
+    result = ops.Select(is_blind, 0, weights @ value)
+    return Attended(result, scores, capped, biased, ops.Select(is_blind, 0, weights))
+
+
+def _repeated_heads(x: Value, query: Value) -> Value:
+    have, need = x.dims[1], query.dims[1]
+    if have == need:
+        return x
+    if isinstance(have, int) and isinstance(need, int) and (not have or need % have):
+        raise ConversionError(f"{need} query heads cannot share {have} key and value heads")
+    repeated = ops.Broadcast(ops.Unsqueeze(x, [2]), vector(size(query, 1) / size(x, 1), 1, 1))
+    return ops.Reshape(repeated, vector(size(x, 0), size(query, 1), size(x, 2), size(x, 3)))
+
+
+def rotated(x: Value, cos: Value, sin: Value, interleaved: bool) -> Value:
+    """Turn pairs of features: neighbours if `interleaved`, and else one from each half."""
+    if interleaved:
+        a, b = part(x, -1, 0, step=2), part(x, -1, 1, step=2)
+    else:
+        a, b = ops.Split(x, -1, num_splits=2)
+    pair = [a * cos - b * sin, a * sin + b * cos]
+    if interleaved:
+        return ops.Reshape(concat([ops.Unsqueeze(half, [-1]) for half in pair], -1), shape_of(x))
+    return concat(pair, -1)

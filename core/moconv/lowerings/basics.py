@@ -1,0 +1,106 @@
+"""Small building blocks for extractors and lowerings."""
+
+from collections.abc import Iterable, Sequence
+
+from moconv import ops
+from moconv.graph import ElementType, Operand, Value, constant, types
+from moconv.graph.dims import normal_axis
+
+
+def cast(x: Value, type: ElementType) -> Value:
+    return x if x.type is type else ops.Convert(x, destination_type=type)
+
+
+def shape_of(x: Value) -> Value:
+    if x.producer and x.producer.op is ops.ShapeOf and isinstance(rank := x.dims[0], int):
+        return constant([rank])  # reshaping a model changes sizes, never ranks
+    return ops.ShapeOf(x)
+
+
+def size(x: Value, axis: int) -> Value:
+    """The size of one axis, as a scalar."""
+    return ops.Gather(shape_of(x), normal_axis(axis, x.rank), 0)
+
+
+def sizes(x: Value, axes: Iterable[int]) -> Value:
+    """The sizes of some axes, as a vector."""
+    chosen = [normal_axis(axis, x.rank) for axis in axes]
+    return ops.Gather(shape_of(x), chosen, 0) if chosen else constant([], types.i64)
+
+
+def scalar(x: Value) -> Value:
+    """A tensor of one element, without its axes."""
+    return x if x.shape == () else ops.Reshape(x, [])
+
+
+def vector(*parts: Value | int) -> Value:
+    """Integers, scalars and vectors joined into one vector, such as a shape."""
+    values = [
+        constant([part]) if isinstance(part, int) else cast(part, types.i64) for part in parts
+    ]
+    values = [value if value.rank else ops.Unsqueeze(value, [0]) for value in values]
+    return concat([value for value in values if value.shape != (0,)] or [constant([])], 0)
+
+
+def concat(parts: Sequence[Value], axis: int) -> Value:
+    return parts[0] if len(parts) == 1 else ops.Concat(*parts, axis=axis)
+
+
+def arange(count: Operand, type: ElementType = types.i64) -> Value:
+    return cast(ops.Range(0, count, 1, output_type=types.i64), type)
+
+
+def full(shape: Operand, fill: float, type: ElementType) -> Value:
+    return ops.Broadcast(constant(fill, type), shape, mode="numpy")
+
+
+def transpose(x: Value, order: Sequence[int]) -> Value:
+    return x if list(order) == list(range(x.rank)) else ops.Transpose(x, list(order))
+
+
+def move_axis(x: Value, source: int, destination: int) -> Value:
+    order = list(range(x.rank))
+    order.insert(normal_axis(destination, x.rank), order.pop(source))
+    return transpose(x, order)
+
+
+def unsqueeze(x: Value, axes: Iterable[int]) -> Value:
+    return ops.Unsqueeze(x, listed) if (listed := list(axes)) else x
+
+
+def along(x: Value, axis: int, rank: int) -> Value:
+    """Add trailing axes, so that x lines up at `axis` when it is broadcast to `rank` axes."""
+    return unsqueeze(x, range(x.rank, rank - normal_axis(axis, rank)))
+
+
+def per_channel(x: Value, rank: int) -> Value:
+    """A vector as [1, channels, 1, ...]."""
+    return ops.Reshape(x, [1, -1, *[1] * (rank - 2)])
+
+
+def part(
+    x: Value, axis: int, start: Value | int, stop: Value | int = ops.END, step: int = 1
+) -> Value:
+    """x[start:stop:step] along one axis."""
+    return ops.Slice(x, vector(start), vector(stop), [step], [axis])
+
+
+def pad_axis(
+    x: Value, axis: int, before: Value | int, after: Value | int, fill: float = 0
+) -> Value:
+    axis = normal_axis(axis, x.rank)
+    begin, end = (vector(*[0] * axis, pad, *[0] * (x.rank - axis - 1)) for pad in (before, after))
+    return ops.Pad(x, begin, end, fill, pad_mode="constant")
+
+
+def require(x: Value, condition: Value) -> Value:
+    """x, made to fail in OpenVINO unless the condition holds everywhere.
+
+    A lowering that is right only at the declared sizes pins them with this, so that reshaping the
+    model fails loudly.
+    """
+    if condition.tensor and condition.array("the condition").all():
+        return x
+    holds = ops.ReduceMin(cast(ops.Reshape(condition, [-1]), types.i64), [0])
+    # Where the condition fails, the new leading axis is 2 long, and the elements do not fill it.
+    return ops.Squeeze(ops.Reshape(x, vector(2 - holds, shape_of(x))), [0])

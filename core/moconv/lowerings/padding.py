@@ -1,0 +1,74 @@
+"""The geometry of a sliding window, and the padding arithmetic that goes with it."""
+
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from moconv import ops
+from moconv.errors import ConversionError
+from moconv.graph import Ints, Value
+from moconv.lowerings.basics import size
+
+AutoPad: TypeAlias = Literal["explicit", "same_upper", "same_lower"]
+
+
+class Window(NamedTuple):
+    """Each tuple has one number for each spatial axis.
+
+    The `same` paddings give ceil(size / stride) positions. An odd cell goes to the end for
+    `same_upper`, and to the start for `same_lower`.
+    """
+
+    kernel: Ints
+    strides: Ints
+    dilations: Ints
+    pads_begin: Ints
+    pads_end: Ints
+    auto_pad: AutoPad = "explicit"
+
+    def checked(self) -> "Window":
+        for name, values, least in zip(self._fields, self[:5], (1, 1, 1, 0, 0), strict=False):
+            if len(values) != len(self.kernel) or min(values, default=-1) < least:
+                raise ConversionError(
+                    f"{name} must be {len(self.kernel)} numbers of at least {least}, "
+                    f"one for each spatial axis, not {list(values)}"
+                )
+        return self
+
+    @property
+    def extents(self) -> Ints:
+        """How far the window reaches along each axis, gaps included."""
+        return tuple((k - 1) * d + 1 for k, d in zip(self.kernel, self.dilations, strict=True))
+
+    def attributes(self, *without: str) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if name not in without}
+
+    def without_first_axis(self) -> "Window":
+        return Window(*(values[1:] for values in self[:5]), self.auto_pad)  # type: ignore[call-arg,arg-type]
+
+    def pads(self, x: Value, axis: int) -> tuple[Value | int, Value | int]:
+        """The padding at both ends of a spatial axis of x."""
+        if self.auto_pad == "explicit":
+            return self.pads_begin[axis], self.pads_end[axis]
+        stride = self.strides[axis]
+        last_cell = (size(x, axis + 2) - 1) % stride
+        total = ops.Maximum(self.extents[axis] - 1 - last_cell, 0)
+        begin = (total + int(self.auto_pad == "same_lower")) / 2
+        return begin, total - begin
+
+    def positions(self, x: Value, axis: int) -> Value:
+        """The number of positions along a spatial axis of x."""
+        begin, end = self.pads(x, axis)
+        return (size(x, axis + 2) + begin + end - self.extents[axis]) / self.strides[axis] + 1
+
+    def rounded_up(self) -> "Window":
+        """The same window with the end padding that `ceil_mode` amounts to, at any size.
+
+        One more position is taken where cells are left over, unless it would start in the padding.
+        """
+        if self.auto_pad != "explicit":
+            return self
+        ends = zip(self.pads_end, self.strides, self.extents, strict=True)
+        return self._replace(
+            pads_end=tuple(
+                max(end, min(end + stride - 1, extent - 1)) for end, stride, extent in ends
+            )
+        )

@@ -1,0 +1,113 @@
+"""Resizing: by OpenVINO's Interpolate where that is exact, and else axis by axis."""
+
+from collections.abc import Sequence
+
+from moconv import ops
+from moconv.errors import ConversionError
+from moconv.graph import Value, types
+from moconv.lowerings.basics import cast, require, sizes
+from moconv.lowerings.sampling import Sampling, Stretch, resample
+
+_NATIVE_MODES = {"nearest": "nearest", "linear": "linear_onnx", "cubic": "cubic"}
+_NATIVE_COORDINATES = ("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric")
+
+
+def resize(
+    x: Value,
+    axes: Sequence[int],
+    sampling: Sampling,
+    counts: Value,
+    scales: Value | None = None,
+    crop: Value | None = None,
+) -> Value:
+    """Resize each of the axes to its entry in `counts`.
+
+    Coordinates follow `scales` if given, and else the ratio of the sizes.
+    `crop` holds all starts and then all ends, as fractions of the length.
+    """
+    if sampling.mode != "nearest" and not x.type.is_float:
+        raise ConversionError(
+            f"{sampling.mode} resizing of {x.type} is not supported, as runtimes round it in "
+            "different ways. Cast to a float type before the resize."
+        )
+    lengths = sizes(x, axes)
+    still: list[int] = []
+    if crop is None and scales is not None:
+        still = _unscaled(scales)
+    elif crop is None and (still := _kept_in_front(axes, lengths, counts)):
+        counts = require(counts, ops.Gather(ops.Equal(lengths, counts), still, 0))
+    moving = [at for at in range(len(axes)) if at not in still]
+    is_whole = scales is not None and _are_whole(scales)
+    native = [at for at in moving if _is_native(x, axes[at], sampling, is_whole)]
+    ratios = cast(counts, types.f32) / cast(lengths, types.f32) if scales is None else scales
+
+    if native:
+        uses_scales = not (scales is None or is_whole or sampling.coordinates == "align_corners")
+        chosen = ops.Gather(ratios, native, 0) if uses_scales else None
+        x = _interpolate(
+            x, [axes[at] for at in native], ops.Gather(counts, native, 0), chosen, sampling
+        )
+    outside: Value | None = None
+    for at in moving:
+        if at not in native:
+            ends = None
+            if crop is not None:
+                ends = ops.Gather(crop, at, 0), ops.Gather(crop, at + len(axes), 0)
+            stretch = Stretch(axes[at], ops.Gather(counts, at, 0), ops.Gather(ratios, at, 0), ends)
+            x, beyond = resample(x, stretch, sampling)
+            if beyond is not None:
+                outside = beyond if outside is None else outside | beyond
+    return x if outside is None else ops.Select(outside, sampling.extrapolation, x)
+
+
+def _are_whole(scales: Value) -> bool:
+    return scales.tensor is not None and not (scales.array("scales") % 1).any()
+
+
+def scaled_lengths(lengths: Value, scales: Value) -> Value:
+    if _are_whole(scales):
+        return lengths * cast(scales, types.i64)
+    return cast(ops.Floor(cast(lengths, types.f32) * scales), types.i64)
+
+
+def _unscaled(scales: Value) -> list[int]:
+    factors = scales.array("scales").tolist() if scales.tensor else []
+    return [at for at, factor in enumerate(factors) if factor == 1]
+
+
+def _kept_in_front(axes: Sequence[int], lengths: Value, counts: Value) -> list[int]:
+    """The batch and channel axes, where they keep their size at the declared shapes."""
+    triples = zip(axes, lengths.elements(), counts.elements(), strict=True)
+    kept = [at for at, (axis, length, count) in enumerate(triples) if axis < 2 and length == count]
+    return kept if len(kept) < len(axes) else []
+
+
+def _is_native(x: Value, axis: int, sampling: Sampling, has_whole_scales: bool) -> bool:
+    if axis < 2 or x.rank > 5 or not x.type.is_float:
+        return False
+    if sampling.coordinates not in _NATIVE_COORDINATES:
+        return False
+    if sampling.mode == "nearest":  # it misses the ties that a rounded scale has moved
+        return has_whole_scales or not sampling.rounding.startswith("round")
+    if (sampling.antialias and not has_whole_scales) or sampling.exclude_outside:
+        return False
+    return sampling.mode == "linear" or x.rank == 4
+
+
+def _interpolate(
+    x: Value, axes: list[int], counts: Value, scales: Value | None, sampling: Sampling
+) -> Value:
+    y = ops.Interpolate(
+        x,
+        counts if scales is None else scales,
+        axes,
+        mode=_NATIVE_MODES[sampling.mode],
+        shape_calculation_mode="sizes" if scales is None else "scales",
+        coordinate_transformation_mode=sampling.coordinates,
+        nearest_mode=sampling.rounding,
+        cube_coeff=sampling.cubic_a,
+    )
+    if scales is None:
+        return y
+    # Interpolate adds a little to each scale, which at some sizes gives one cell too many.
+    return ops.Slice(y, [0] * len(axes), counts, [1] * len(axes), axes)

@@ -1,0 +1,31 @@
+"""What shape rules ask of their inputs."""
+
+from moconv.errors import ConversionError, UnknownRankError
+from moconv.graph import Dim, Dims, Value
+from moconv.graph.dims import normal_axes, static
+
+
+def known_axes(axes: Value, rank: int) -> tuple[int, ...]:
+    """The axes that a value lists. If the data decides them, the result's rank is unknown."""
+    listed = static(axes.elements())
+    if listed is None:
+        raise UnknownRankError
+    return normal_axes(listed, rank)
+
+
+def of_rank(x: Value, rank: int, what: str) -> Dims:
+    if x.rank != rank:
+        raise ConversionError(f"{what} must have {rank} axes, but is {x.describe()}")
+    return x.dims
+
+
+def channels_first(x: Value) -> tuple[Dim, Dim, Dims]:
+    """The batch size, the channels and the spatial sizes."""
+    if x.rank < 3:
+        raise ConversionError(f"expected batch, channel and spatial axes, not {x.describe()}")
+    return x.dims[0], x.dims[1], x.dims[2:]
+
+
+def check_indices(indices: Value) -> None:
+    if not indices.type.is_integer:
+        raise ConversionError(f"indices must be integers, not {indices.type}")

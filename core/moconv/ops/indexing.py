@@ -1,0 +1,85 @@
+"""Ops that read or write elements at given positions, or find such positions."""
+
+from typing import Any
+
+from moconv.errors import ConversionError, UnknownRankError
+from moconv.graph import Array, Outputs, Range, Shape, Value, multi_op, op
+from moconv.graph.dims import as_size, between, bounds, normal_axis, product, replaced
+from moconv.graph.types import i64
+from moconv.ops.checks import check_indices, known_axes, of_rank
+
+
+def _gather(x: Array, indices: Array, axis: Array, *, batch_dims: int) -> Any:
+    return None if batch_dims else x.take(indices, axis.item())
+
+
+@op(opset="opset8", evaluate=_gather, partial=_gather)
+def Gather(x: Value, indices: Value, axis: Value, *, batch_dims: int = 0) -> Shape:
+    check_indices(indices)
+    (at,) = known_axes(axis, x.rank)
+    size = x.dims[at]
+    if isinstance(size, int) and indices.tensor and indices.known is not None:
+        for index in indices.known.ravel().tolist():
+            if not -size <= index < size:  # the runtime would read zeros
+                raise ConversionError(f"index {index} is outside an axis of size {size}")
+    return x.dims[:at] + indices.dims[batch_dims:] + x.dims[at + 1 :]
+
+
+@op(opset="opset6")
+def GatherElements(x: Value, indices: Value, *, axis: int) -> Shape:
+    check_indices(indices)
+    normal_axis(axis, x.rank)
+    return of_rank(indices, x.rank, "the indices")
+
+
+def _index_depth(x: Value, indices: Value, batch_dims: int = 0) -> int:
+    check_indices(indices)
+    depth = indices.dims[normal_axis(-1, indices.rank)]
+    if not isinstance(depth, int):
+        raise UnknownRankError
+    if not 0 <= batch_dims <= min(x.rank - depth, indices.rank - 1):
+        raise ConversionError(f"indices {indices.describe()} do not fit {x.describe()}")
+    return depth
+
+
+@op(opset="opset8")
+def GatherND(x: Value, indices: Value, *, batch_dims: int = 0) -> Shape:
+    return indices.dims[:-1] + x.dims[batch_dims + _index_depth(x, indices, batch_dims) :]
+
+
+@op(opset="opset4", alike=slice(0, None, 2))
+def ScatterNDUpdate(x: Value, indices: Value, updates: Value) -> Shape:
+    of_rank(updates, indices.rank - 1 + x.rank - _index_depth(x, indices), "the updates")
+    return x.shape
+
+
+@op(opset="opset12", alike=slice(0, None, 2), fixed={"use_init_val": True})
+def ScatterElementsUpdate(
+    x: Value, indices: Value, updates: Value, axis: Value, *, reduction: str = "none"
+) -> Shape:
+    check_indices(indices)
+    known_axes(axis, x.rank)
+    of_rank(indices, x.rank, "the indices")
+    of_rank(updates, x.rank, "the updates")
+    return x.shape
+
+
+@op(opset="opset3", type=i64, fixed={"output_type": i64})
+def NonZero(x: Value) -> Shape:
+    return (max(x.rank, 1), between(0, bounds(product(x.dims))[1]))
+
+
+@multi_op(opset="opset11", fixed={"index_element_type": i64, "sort": "value", "stable": True})
+def TopK(x: Value, k: Value, *, axis: int, mode: str) -> Outputs:
+    """The k largest (`max`) or smallest (`min`) values, and their indices. Ties keep order."""
+    shape = None
+    if x.shape is not None:
+        axis = normal_axis(axis, x.rank)
+        of_rank(k, 0, "k")
+        count, largest = as_size(k.elements()[0]), bounds(x.dims[axis])[1]
+        if bounds(count)[0] > largest:
+            raise ConversionError(f"cannot take {count} values from an axis of size {largest}")
+        if isinstance(count, Range) or isinstance(x.dims[axis], Range):
+            count = between(0, min(bounds(count)[1], largest))
+        shape = replaced(x.dims, axis, count)
+    return [(x.type, shape), (i64, shape)]

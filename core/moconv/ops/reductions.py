@@ -1,0 +1,51 @@
+"""Ops that combine the elements along axes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from moconv.graph import Array, Op, Shape, Value, op
+from moconv.graph.dims import static, unknown_dims
+from moconv.graph.op import Traits
+from moconv.ops.checks import known_axes
+
+
+def _reduced_shape(x: Value, axes: Value, *, keep_dims: bool = False) -> Shape:
+    if keep_dims and static(axes.elements()) is None:
+        return unknown_dims(x.rank)
+    reduced = known_axes(axes, x.rank)
+    if keep_dims:
+        return tuple([1 if axis in reduced else dim for axis, dim in enumerate(x.dims)])
+    return tuple([dim for axis, dim in enumerate(x.dims) if axis not in reduced])
+
+
+def _reduction(name: str, opset: int, function: Callable[..., Any] | None = None) -> Op:
+    traits: Traits = {"name": name, "opset": f"opset{opset}"}
+    if function is not None:
+
+        def evaluate(x: Array, axes: Array, *, keep_dims: bool) -> Any:
+            return function(x, tuple(axes.ravel().tolist()), keepdims=keep_dims) if x.size else None
+
+        traits["evaluate"] = evaluate
+        if function in (np.sum, np.prod):
+            traits["partial"] = evaluate
+    return Op(_reduced_shape, traits)
+
+
+ReduceL1 = _reduction("ReduceL1", 4)
+ReduceL2 = _reduction("ReduceL2", 4)
+ReduceLogicalAnd = _reduction("ReduceLogicalAnd", 1, np.all)
+ReduceLogicalOr = _reduction("ReduceLogicalOr", 1, np.any)
+ReduceMax = _reduction("ReduceMax", 1, np.max)
+ReduceMean = _reduction("ReduceMean", 1, np.mean)
+ReduceMin = _reduction("ReduceMin", 1, np.min)
+ReduceProd = _reduction("ReduceProd", 1, np.prod)
+ReduceSum = _reduction("ReduceSum", 1, np.sum)
+
+
+@op(opset="opset3")
+def CumSum(x: Value, axis: Value, *, exclusive: bool = False, reverse: bool = False) -> Shape:
+    if axis.tensor:
+        known_axes(axis, x.rank)
+    return x.shape

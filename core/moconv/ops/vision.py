@@ -1,0 +1,104 @@
+"""Ops that resample images or select boxes."""
+
+from collections.abc import Sequence
+from math import floor, inf
+from typing import Any
+
+from moconv.errors import ConversionError
+from moconv.graph import Dim, Ints, Outputs, Range, Shape, Value, multi_op, op
+from moconv.graph.dims import as_size, between, bounds, same
+from moconv.graph.types import f32, i64
+from moconv.ops.checks import known_axes, of_rank
+
+_SCALE_SLACK = 1e-6  # OpenVINO adds this, so that a scale of 1/3 takes 3 to 1
+
+
+def scaled_size(size: Dim, scale: float) -> Dim:
+    return as_size(between(*(end if end == inf else floor(end * scale) for end in bounds(size))))
+
+
+def _complete_pads(inputs: Sequence[Value], attributes: dict[str, Any]) -> None:
+    rank = len(inputs[0].shape or ())
+    for name in ("pads_begin", "pads_end"):
+        attributes[name] = (*attributes[name], *(0,) * (rank - len(attributes[name])))
+
+
+@op(opset="opset11", complete=_complete_pads)
+def Interpolate(
+    x: Value,
+    amounts: Value,
+    axes: Value | None = None,
+    *,
+    mode: str,
+    shape_calculation_mode: str,
+    coordinate_transformation_mode: str = "half_pixel",
+    nearest_mode: str = "round_prefer_floor",
+    antialias: bool = False,
+    cube_coeff: float = -0.75,
+    pads_begin: Ints = (),
+    pads_end: Ints = (),
+) -> Shape:
+    """The amounts are `sizes` or `scales`, one for each axis. The input is padded first."""
+    dims = [dim + (a + b) for dim, a, b in zip(x.dims, pads_begin, pads_end, strict=False)]
+    resized = range(x.rank) if axes is None else known_axes(axes, x.rank)
+    if of_rank(amounts, 1, f"the {shape_calculation_mode}") != (len(resized),):
+        raise ConversionError(
+            f"expected {len(resized)} {shape_calculation_mode}, one for each axis"
+        )
+    for position, axis in enumerate(resized):
+        if shape_calculation_mode == "sizes":
+            dims[axis] = as_size(amounts.elements()[position])
+        elif amounts.known is None:
+            dims[axis] = Range()
+        else:
+            dims[axis] = scaled_size(dims[axis], amounts.known[position].item() + _SCALE_SLACK)
+    return tuple(dims)
+
+
+@op(opset="opset9")
+def GridSample(
+    x: Value, grid: Value, *, align_corners: bool, mode: str, padding_mode: str
+) -> Shape:
+    batch, channels, _, _ = of_rank(x, 4, "the input")
+    grid_batch, height, width, coordinates = of_rank(grid, 4, "the grid")
+    same(coordinates, 2, "the coordinates of a grid point and the image's axes")
+    return (same(batch, grid_batch, "the batch sizes"), channels, height, width)
+
+
+@op(opset="opset9", alike=slice(2))
+def ROIAlign(
+    x: Value,
+    boxes: Value,
+    batch_indices: Value,
+    *,
+    pooled_h: int,
+    pooled_w: int,
+    sampling_ratio: int,
+    spatial_scale: float,
+    mode: str,
+    aligned_mode: str,
+) -> Shape:
+    (count,) = of_rank(batch_indices, 1, "the batch indices")
+    count = same(of_rank(boxes, 2, "the boxes")[0], count, "the numbers of boxes and of indices")
+    return (count, of_rank(x, 4, "the input")[1], as_size(pooled_h), as_size(pooled_w))
+
+
+@multi_op(opset="opset9", fixed={"output_type": i64})
+def NonMaxSuppression(
+    boxes: Value,
+    scores: Value,
+    most_per_class: Value,
+    iou_threshold: Value,
+    score_threshold: Value,
+    *,
+    box_encoding: str = "corner",
+    sort_result_descending: bool = False,
+) -> Outputs:
+    """Rows of (image, class, box), rows of (image, class, score), and the number of rows."""
+    count: Dim = Range()
+    if boxes.shape is not None and scores.shape is not None:
+        images, classes, scored = of_rank(scores, 3, "the scores")
+        scored = same(of_rank(boxes, 3, "the boxes")[1], scored, "the numbers of boxes and scores")
+        kept = min(bounds(scored)[1], max(bounds(most_per_class.elements()[0])[1], 0))
+        count = between(0, bounds(images * classes * between(0, kept))[1])
+    return [(i64, (count, 3)), (f32, (count, 3)), (i64, (1,))]

@@ -1,0 +1,63 @@
+"""Replaces a model's files together, so that an old one is never paired with a new one."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from moconv.errors import ConversionError
+
+
+@contextmanager
+def replacing(paths: Sequence[Path], protected: Sequence[Path]) -> Iterator[list[BinaryIO]]:
+    """Yield a new file for each path, and put them in place if the block ends well.
+
+    The first path, the one that users open, is the first to go and the last to return. A process
+    that is killed in between leaves it absent.
+    """
+    for path in paths:
+        if path.is_dir():
+            raise ConversionError(f"{path} is a folder. Choose another output name.")
+        if path.exists() and any(source.exists() and path.samefile(source) for source in protected):
+            raise ConversionError(
+                f"{path} is part of the source model. Choose another output name."
+            )
+    new_folders = [folder for folder in paths[0].parents if not folder.exists()]
+    token = os.urandom(6).hex()
+    new, old = (
+        [path.with_name(f".moconv-{token}-{age}{path.suffix}.tmp") for path in paths]
+        for age in ("new", "old")
+    )
+    try:
+        paths[0].parent.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            yield [stack.enter_context(path.open("xb+")) for path in new]
+        aside = [
+            (path, away) for path, away in zip(paths, old, strict=True) if os.path.lexists(path)
+        ]
+        _rename_all(aside + list(zip(new, paths, strict=True))[::-1])
+    except BaseException:
+        _remove(new, new_folders)
+        raise
+    _remove(old, [])
+
+
+def _rename_all(moves: Sequence[tuple[Path, Path]]) -> None:
+    """All of the moves or none."""
+    begun = []
+    try:
+        for source, destination in moves:
+            begun.append((source, destination))
+            source.replace(destination)
+    except BaseException:
+        for source, destination in reversed(begun):
+            if not os.path.lexists(source):
+                destination.replace(source)
+        raise
+
+
+def _remove(files: Sequence[Path], folders: Sequence[Path]) -> None:
+    for remove in (*(file.unlink for file in files), *(folder.rmdir for folder in folders)):
+        with suppress(OSError):
+            remove()

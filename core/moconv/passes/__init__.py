@@ -1,0 +1,1 @@
+"""Rewrites that suit every frontend and every output format."""

@@ -1,0 +1,21 @@
+"""What a plugin needs in order to write extractors and replacements.
+
+A plugin's hook module itself imports only `moconv.hookimpl` and `moconv.formats`, which are light.
+"""
+
+from moconv.patterns import Constant, Pattern
+from moconv.rewriting import (
+    Replacement,
+    graph_replacement,
+    in_all_graphs,
+    op_replacement,
+    pattern_replacement,
+)
+from moconv.schedule import IfPresent
+from moconv.source.extraction import Body
+from moconv.source.extractors import Extractor, Extractors
+
+__all__ = [
+    "Body", "Constant", "Extractor", "Extractors", "IfPresent", "Pattern", "Replacement",
+    "graph_replacement", "in_all_graphs", "op_replacement", "pattern_replacement",
+]  # fmt: skip

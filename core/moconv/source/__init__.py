@@ -1,0 +1,5 @@
+"""A model as its framework wrote it, and its way into the graph."""
+
+from moconv.source.records import Port, SourceGraph, SourceModel, SourceNode
+
+__all__ = ["Port", "SourceGraph", "SourceModel", "SourceNode"]

@@ -1,0 +1,108 @@
+"""Runs the extractors over planned source nodes."""
+
+from collections.abc import Mapping
+
+from moconv.errors import ConversionError, printable
+from moconv.graph import Tensor, Value, constant
+from moconv.graph.values import claim
+from moconv.source.extractors import ExtractorTable
+from moconv.source.ordering import Plan, Step, all_nodes
+from moconv.source.records import SourceNode
+
+
+class _Scope(dict[str, Value]):
+    """Values by tensor name. A constant becomes a value when it is first read."""
+
+    def __init__(self, given: Mapping[str, Value], constants: Mapping[str, Tensor]) -> None:
+        super().__init__(given)
+        self._constants = constants
+
+    def __missing__(self, name: str) -> Value:
+        if name not in self._constants:
+            raise ConversionError(f"nothing produces the tensor {name!r}. Export the model again.")
+        value = self[name] = constant(self._constants[name])
+        value.name = name
+        return value
+
+
+class Body:
+    """A nested source graph, as an extractor gets it.
+
+    Calling it builds its ops. It takes its own inputs, and then `captured` or stand-ins for them:
+    the outer values that any body of the node reads, apart from constants.
+    """
+
+    def __init__(self, plan: Plan, outer: Mapping[str, Value], table: ExtractorTable) -> None:
+        self._plan = plan
+        self._table = table
+        self._constants = {name: value for name, value in outer.items() if value.tensor}
+        self._variables = [name for name in outer if name not in self._constants]
+        self.captured = [outer[name] for name in self._variables]
+
+    def __call__(self, *arguments: Value) -> list[Value]:
+        own = [port.name for port in self._plan.graph.inputs]
+        if len(arguments) != len(own) + len(self._variables):
+            raise ConversionError(f"its body has the wrong number of inputs ({len(own)})")
+        outer = self._constants | dict(zip(self._variables, arguments[len(own) :], strict=True))
+        given = outer | dict(zip(own, arguments, strict=False))
+        return extract(self._plan, {name: given[name] for name in self._plan.free}, self._table)
+
+
+def refuse_unsupported(plan: Plan, table: ExtractorTable) -> None:
+    """Report every operator that has no extractor, all in one message."""
+    unsupported: dict[str, list[SourceNode]] = {}
+    for node in all_nodes(plan):
+        if table.find(node) is None:
+            unsupported.setdefault(node.operator, []).append(node)
+    if unsupported:
+        lines = [
+            f"  {printable(operator)} (version {nodes[0].version}): "
+            + (f"{len(nodes)} nodes, such as" if nodes[1:] else "1 node,")
+            + f" {nodes[0].label!r}"
+            for operator, nodes in sorted(unsupported.items())
+        ]
+        advice = "Cut them away with --input or --output, or install a plugin that extracts them."
+        raise ConversionError("\n".join(["it uses unsupported operators:", *lines, advice]))
+
+
+def extract(plan: Plan, given: Mapping[str, Value], table: ExtractorTable) -> list[Value]:
+    """Build the plan's outputs from the given values."""
+    scope = _Scope(given, plan.graph.constants)
+    for step in plan.steps:
+        inputs: list[Value | None] = []
+        try:
+            inputs = [scope[name] if name else None for name in step.node.inputs]
+            _extract_node(step, inputs, scope, plan, table)
+        except ConversionError as error:
+            raise ConversionError(_in_context(error, step.node, inputs)) from error
+    return [scope[name] for name in plan.outputs]
+
+
+def _extract_node(
+    step: Step, inputs: list[Value | None], scope: _Scope, plan: Plan, table: ExtractorTable
+) -> None:
+    node, attributes = step.node, step.node.attributes
+    if step.bodies:
+        outer = {name: scope[name] for name in step.captures}
+        attributes = {**attributes, **{k: Body(p, outer, table) for k, p in step.bodies.items()}}
+    extractor = table.find(node)
+    assert extractor is not None, "refuse_unsupported comes first"
+    outputs = extractor(node, inputs, attributes)
+    for at, name in enumerate(node.outputs):
+        if not name or name not in plan.read or name in scope:  # in scope: the graph was cut here
+            continue
+        value = outputs[at] if at < len(outputs) else None
+        if value is None:
+            raise ConversionError(f"its output {name!r} is not supported")
+        if value.producer:
+            claim([value], node.label)
+            value.name = value.name or name
+        scope[name] = value
+
+
+def _in_context(error: ConversionError, node: SourceNode, inputs: list[Value | None]) -> str:
+    lines = [f"{printable(str(node))}: {error}"]
+    for name, value in list(zip(node.inputs, inputs, strict=False))[:8]:
+        if value is not None:
+            lines.append(f"  input {name!r}: {value.describe()}")
+    return "\n".join(lines)

@@ -1,0 +1,152 @@
+"""Extractors: one function for each source operator, whose signature says what it accepts."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from inspect import Parameter, signature
+from types import NoneType, UnionType
+from typing import Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
+
+from moconv.errors import ConversionError, PluginError
+from moconv.graph import Value
+from moconv.source.records import SourceNode
+
+Function = TypeVar("Function", bound=Callable[..., Value | Sequence[Value | None]])
+
+_TYPE_WORDS = {int: "integer", float: "number", str: "text", bool: "flag (0 or 1)"}
+
+
+class _Signature(NamedTuple):
+    required_inputs: list[str]
+    most_inputs: int | None
+    attributes: dict[str, Any]
+    required_attributes: frozenset[str]
+    takes_node: bool
+
+
+class Extractor:
+    """Inputs arrive by position and attributes by keyword, checked against their annotations.
+
+    An attribute that the function does not name is refused. A keyword called `node` gets the
+    source record itself.
+    """
+
+    def __init__(self, operator: str, since: int, function: Callable[..., Any]) -> None:
+        self.operator = operator
+        self.since = since
+        self.function = function
+
+    @cached_property
+    def _signature(self) -> _Signature:
+        parameters = signature(self.function, eval_str=True).parameters.values()
+        inputs = [p for p in parameters if p.kind <= Parameter.POSITIONAL_OR_KEYWORD]
+        keywords = {p.name: p for p in parameters if p.kind is Parameter.KEYWORD_ONLY}
+        takes_node = keywords.pop("node", None) is not None
+        return _Signature(
+            [p.name for p in inputs if p.default is p.empty],
+            None if any(p.kind is p.VAR_POSITIONAL for p in parameters) else len(inputs),
+            {name: p.annotation for name, p in keywords.items()},
+            frozenset(name for name, p in keywords.items() if p.default is p.empty),
+            takes_node,
+        )
+
+    def __call__(
+        self, node: SourceNode, inputs: list[Value | None], attributes: Mapping[str, Any]
+    ) -> Sequence[Value | None]:
+        self._check_inputs(inputs)
+        self._check_attributes(attributes)
+        if self._signature.takes_node:
+            attributes = {**attributes, "node": node}
+        outputs = self.function(*inputs, **attributes)
+        return (outputs,) if isinstance(outputs, Value) else outputs
+
+    def _check_inputs(self, inputs: list[Value | None]) -> None:
+        required, most = self._signature[:2]
+        while inputs and inputs[-1] is None:
+            inputs.pop()
+        if most is not None and len(inputs) > most:
+            raise ConversionError(f"it has {len(inputs)} inputs, but at most {most} are supported")
+        for at in range(max(len(required), len(inputs) if most is None else 0)):
+            if at >= len(inputs) or inputs[at] is None:
+                name = repr(required[at]) if at < len(required) else at
+                raise ConversionError(f"its input {name} is missing")
+
+    def _check_attributes(self, attributes: Mapping[str, Any]) -> None:
+        accepted = self._signature.attributes
+        for name, value in attributes.items():
+            if name not in accepted:
+                raise ConversionError(f"the attribute {name!r} is not supported")
+            if not _conforms(value, accepted[name]):
+                raise ConversionError(
+                    f"the attribute {name!r} is {value!r:.80}; expected {_expected(accepted[name])}"
+                )
+        if missing := self._signature.required_attributes.difference(attributes):
+            raise ConversionError(f"the attribute {min(missing)!r} is missing")
+
+
+def _conforms(value: object, annotation: Any) -> bool:
+    if type(value) is annotation or annotation in (Parameter.empty, Any):
+        return True
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        return value in arguments
+    if origin in (Union, UnionType):
+        return any(_conforms(value, argument) for argument in arguments)
+    if origin is tuple:
+        return isinstance(value, tuple) and all(_conforms(item, arguments[0]) for item in value)
+    if annotation in (bool, float) and isinstance(value, int):
+        return annotation is float or value in (0, 1)
+    return isinstance(value, origin or annotation)
+
+
+def _expected(annotation: Any) -> str:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        return "one of " + ", ".join(map(repr, arguments))
+    if origin in (Union, UnionType):
+        return " or ".join(
+            _expected(argument) for argument in arguments if argument is not NoneType
+        )
+    if origin is tuple:
+        return f"a list, each {_expected(arguments[0])}"
+    return f"of type {_TYPE_WORDS.get(annotation, annotation.__name__)}"
+
+
+class Extractors:
+    """A plugin's collection of extractors, and the decorator that adds to it."""
+
+    def __init__(self) -> None:
+        self._extractors: list[Extractor] = []
+
+    def __call__(self, *operators: str, since: int = 1) -> Callable[[Function], Function]:
+        """`since` is the operator's first version that the function is right for."""
+
+        def add(function: Function) -> Function:
+            self._extractors += [Extractor(operator, since, function) for operator in operators]
+            return function
+
+        return add
+
+    def __iter__(self) -> Iterator[Extractor]:
+        return iter(self._extractors)
+
+
+class ExtractorTable:
+    """All plugins' extractors for one framework."""
+
+    def __init__(self, contributions: Iterable[tuple[str, Extractor]]) -> None:
+        self._versions: dict[str, list[Extractor]] = {}
+        owners: dict[str, str] = {}
+        for plugin, extractor in sorted(contributions, key=lambda pair: -pair[1].since):
+            if (owner := owners.setdefault(extractor.operator, plugin)) != plugin:
+                raise PluginError(
+                    f"the plugins {owner!r} and {plugin!r} both extract {extractor.operator}. "
+                    "Uninstall one of them."
+                )
+            self._versions.setdefault(extractor.operator, []).append(extractor)
+
+    def find(self, node: SourceNode) -> Extractor | None:
+        """The newest extractor that is not newer than the node."""
+        for extractor in self._versions.get(node.operator, ()):
+            if extractor.since <= node.version:
+                return extractor
+        return None

@@ -1,0 +1,54 @@
+"""The plain records that a frontend's reader returns."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from moconv.graph import ElementType, Shape, SourceFile, Tensor
+from moconv.graph.dims import format_shape
+
+
+class Port(NamedTuple):
+    """A named tensor at the edge of a model. The type is None where it is not a supported one."""
+
+    name: str
+    type: ElementType | None = None
+    shape: Shape = None
+
+    def describe(self) -> str:
+        return f"{self.type}{format_shape(self.shape)}"
+
+
+class SourceNode(NamedTuple):
+    """Tensors are named, and an empty name is an omitted one. An attribute may be a SourceGraph."""
+
+    name: str
+    operator: str
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    attributes: Mapping[str, Any]
+    version: int = 1
+
+    @property
+    def label(self) -> str:
+        """What to call the node, even if it has no name."""
+        return self.name or next(filter(None, self.outputs), "")
+
+    def __str__(self) -> str:
+        return f"node {self.label!r} ({self.operator})"
+
+
+class SourceGraph(NamedTuple):
+    """The nodes may be in any order. A nested graph may read outer tensors by name."""
+
+    nodes: Sequence[SourceNode]
+    inputs: Sequence[Port]
+    outputs: Sequence[str]
+    constants: Mapping[str, Tensor]
+
+
+class SourceModel(NamedTuple):
+    graph: SourceGraph
+    files: Sequence[SourceFile]
+    """Every file that was read. Saving never overwrites one."""
+    declared: Callable[[str], Port | None] = lambda name: None
+    """What the file itself says about an inner tensor, for cutting the graph there."""
