@@ -1,0 +1,107 @@
+"""Activation functions that have attributes."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from moconv import ops
+from moconv.graph import Value
+from moconv.graph.dims import normal_axis
+from moconv.lowerings.basics import along, arange, cast, scalar, shape_of, size, unsqueeze
+from moconv.lowerings.ranking import index_of_extreme
+from moconv.plugin import Extractors
+from moconv_onnx.extractors.shaping import flatten
+
+extractor = Extractors()
+
+_LARGEST = 3.4028234663852886e38
+
+
+@extractor("Clip")
+def clip_by_attributes(x: Value, *, min: float = -_LARGEST, max: float = _LARGEST) -> Value:
+    return ops.Clamp(x, min=min, max=max) if min <= max else ops.Minimum(ops.Maximum(x, min), max)
+
+
+@extractor("Clip", since=11)
+def clip(x: Value, low: Value | None = None, high: Value | None = None) -> Value:
+    low, high = (None if limit is None else scalar(limit) for limit in (low, high))
+    if x.type.is_float and low is not None and high is not None and low.tensor and high.tensor:
+        return clip_by_attributes(x, min=low.array("min").item(), max=high.array("max").item())
+    x = x if low is None else ops.Maximum(x, low)
+    return x if high is None else ops.Minimum(x, high)
+
+
+@extractor("LeakyRelu")
+def leaky_relu(x: Value, *, alpha: float = 0.01) -> Value:
+    return ops.PReLU(x, [alpha])
+
+
+@extractor("PRelu")
+def prelu_by_channel(x: Value, slope: Value) -> Value:
+    return ops.PReLU(x, slope)
+
+
+@extractor("PRelu", since=7)
+def prelu(x: Value, slope: Value) -> Value:
+    if not x.type.is_float:
+        return ops.Select(x < 0, x * slope, x)
+    return ops.PReLU(x, unsqueeze(slope, range(x.rank - slope.rank)))
+
+
+@extractor("Elu")
+def elu(x: Value, *, alpha: float = 1.0) -> Value:
+    return ops.Elu(x, alpha=alpha)
+
+
+@extractor("Celu", since=12)
+def celu(x: Value, *, alpha: float = 1.0) -> Value:
+    return ops.Maximum(x, 0) + ops.Minimum(alpha * (ops.Exp(x / alpha) - 1), 0)
+
+
+@extractor("Selu", since=6)
+def selu(
+    x: Value, *, alpha: float = 1.6732632423543772, gamma: float = 1.0507009873554805
+) -> Value:
+    return gamma * ops.Elu(x, alpha=alpha)
+
+
+@extractor("Gelu", since=20)
+def gelu(x: Value, *, approximate: Literal["none", "tanh"] = "none") -> Value:
+    return ops.Gelu(x, approximation_mode="TANH" if approximate == "tanh" else "ERF")
+
+
+@extractor("HardSigmoid")
+def hard_sigmoid(x: Value, *, alpha: float = 0.2, beta: float = 0.5) -> Value:
+    return ops.Clamp(alpha * x + beta, min=0.0, max=1.0)
+
+
+@extractor("Swish", since=24)
+def swish(x: Value, *, alpha: float = 1.0) -> Value:
+    return x * ops.Sigmoid(x if alpha == 1 else alpha * x)
+
+
+@extractor("ThresholdedRelu", since=10)
+def thresholded_relu(x: Value, *, alpha: float = 1.0) -> Value:
+    return ops.Select(x > alpha, x, 0)
+
+
+def _hardmax(x: Value, *, axis: int) -> Value:
+    places = along(arange(size(x, axis)), axis, x.rank)
+    return cast(ops.Equal(places, index_of_extreme(x, axis, "max")), x.type)
+
+
+def _add_softmax(operator: str, apply: Callable[..., Value]) -> None:
+    @extractor(operator)
+    def over_trailing_axes(x: Value, *, axis: int = 1) -> Value:
+        axis = normal_axis(axis, x.rank)
+        if axis == x.rank - 1:
+            return apply(x, axis=axis)
+        return ops.Reshape(apply(flatten(x, axis=axis), axis=1), shape_of(x))
+
+    @extractor(operator, since=13)
+    def over_one_axis(x: Value, *, axis: int = -1) -> Value:
+        return apply(x, axis=axis)
+
+
+_add_softmax("Softmax", ops.Softmax)
+_add_softmax("LogSoftmax", ops.LogSoftmax)
+_add_softmax("Hardmax", _hardmax)

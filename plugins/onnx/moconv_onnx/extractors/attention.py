@@ -1,0 +1,92 @@
+"""Attention and rotary embedding."""
+
+from functools import reduce
+from math import inf
+from typing import Literal
+
+from moconv import ConversionError, ops
+from moconv.graph import Value, constant
+from moconv.lowerings.attention import as_bias, attention, merge_heads, rotated, split_heads
+from moconv.lowerings.basics import along, arange, concat, pad_axis, part, size
+from moconv.plugin import Extractors
+
+extractor = Extractors()
+
+
+@extractor("Attention", since=23)
+def attention_(
+    query: Value,
+    key: Value,
+    value: Value,
+    mask: Value | None = None,
+    past_key: Value | None = None,
+    past_value: Value | None = None,
+    key_counts: Value | None = None,
+    *,
+    is_causal: bool = False,
+    kv_num_heads: int = 0,
+    left_window_size: int = -1,
+    q_num_heads: int = 0,
+    qk_matmul_output_mode: Literal[0, 1, 2, 3] = 0,
+    right_window_size: int = -1,
+    scale: float | None = None,
+    softcap: float = 0.0,
+    softmax_precision: Literal[1, 10, 11, 16] = 1,  # the runtime takes softmax in float32
+) -> tuple[Value, Value, Value, Value]:
+    if {query.rank, key.rank, value.rank} not in ({3}, {4}):
+        raise ConversionError("query, key and value must all have 3 axes, or all 4")
+    is_merged = query.rank == 3
+    if is_merged:
+        query = split_heads(query, q_num_heads)
+        key, value = split_heads(key, kv_num_heads), split_heads(value, kv_num_heads)
+
+    first_position = constant(0)
+    if past_key is not None and past_value is not None:
+        first_position = size(past_key, 2)
+        key, value = concat([past_key, key], 2), concat([past_value, value], 2)
+    elif past_key is not None or past_value is not None:
+        raise ConversionError("past_key and past_value must be given together")
+    elif key_counts is not None:
+        first_position = along(key_counts, 0, 4) - size(query, 2)
+
+    keys = arange(size(key, 2))
+    ahead = keys - (ops.Unsqueeze(arange(size(query, 2)), [1]) + first_position)
+    visible = [ahead <= 0] if is_causal else []
+    visible += [ahead <= right_window_size] if right_window_size >= 0 else []
+    visible += [ahead >= -left_window_size] if left_window_size >= 0 else []
+    visible += [] if key_counts is None else [keys < along(key_counts, 0, 4)]
+    biases = [as_bias(reduce(ops.LogicalAnd, visible), query.type)] if visible else []
+    if mask is not None:  # one that is too short hides the keys that it leaves out
+        biases.append(
+            pad_axis(as_bias(mask, query.type), -1, 0, size(key, 2) - size(mask, -1), -inf)
+        )
+
+    bias = reduce(ops.Add, biases) if biases else None
+    y, *steps = attention(query, key, value, bias, scale, softcap)
+    return merge_heads(y) if is_merged else y, key, value, steps[qk_matmul_output_mode]
+
+
+@extractor("RotaryEmbedding", since=23)
+def rotary_embedding(
+    x: Value,
+    cos: Value,
+    sin: Value,
+    positions: Value | None = None,
+    *,
+    interleaved: bool = False,
+    num_heads: int = 0,
+    rotary_embedding_dim: int = 0,
+) -> Value:
+    if positions is not None:
+        cos, sin = ops.Gather(cos, positions, 0), ops.Gather(sin, positions, 0)
+    cos, sin = ops.Unsqueeze(cos, [1]), ops.Unsqueeze(sin, [1])
+    heads = split_heads(x, num_heads) if x.rank == 3 else x
+    if rotary_embedding_dim:
+        turning, still = (
+            part(heads, -1, 0, rotary_embedding_dim),
+            part(heads, -1, rotary_embedding_dim),
+        )
+        y = concat([rotated(turning, cos, sin, interleaved), still], -1)
+    else:
+        y = rotated(heads, cos, sin, interleaved)
+    return merge_heads(y) if x.rank == 3 else y

@@ -1,0 +1,105 @@
+"""Normalization layers. The runtime takes statistics in float32, as `stash_type` 1 asks."""
+
+from typing import Literal
+
+from moconv import ConversionError, ops
+from moconv.graph import Value, types
+from moconv.graph.dims import normal_axis
+from moconv.lowerings.basics import cast, per_channel
+from moconv.lowerings.normalization import group_standardized, rms_normalized, standardized
+from moconv.plugin import Extractors
+from moconv.source import SourceNode
+
+extractor = Extractors()
+
+
+def _trailing(x: Value, axis: int) -> list[int]:
+    return list(range(normal_axis(axis, x.rank), x.rank))
+
+
+@extractor("BatchNormalization")
+def batch_normalization(
+    x: Value,
+    scale: Value,
+    bias: Value,
+    mean: Value,
+    variance: Value,
+    *,
+    epsilon: float = 1e-5,
+    momentum: float = 0.9,  # for training alone
+    spatial: bool = True,
+    is_test: bool = False,
+    training_mode: bool = False,
+    node: SourceNode,
+) -> Value:
+    if training_mode or any(node.outputs[1:]) or (node.version < 7 and not is_test):
+        raise ConversionError("it is in training mode. Export the model for inference.")
+    scale, bias, mean, variance = (cast(value, x.type) for value in (scale, bias, mean, variance))
+    if spatial and x.rank > 1:
+        return ops.BatchNormInference(x, scale, bias, mean, variance, epsilon=epsilon)
+    return (x - mean) / ops.Sqrt(variance + epsilon) * scale + bias
+
+
+@extractor("InstanceNormalization")
+def instance_normalization(x: Value, scale: Value, bias: Value, *, epsilon: float = 1e-5) -> Value:
+    y = standardized(x, _trailing(x, 2), epsilon)
+    return y * per_channel(scale, x.rank) + per_channel(bias, x.rank)
+
+
+@extractor("GroupNormalization", since=21)
+def group_normalization(
+    x: Value,
+    scale: Value,
+    bias: Value,
+    *,
+    num_groups: int,
+    epsilon: float = 1e-5,
+    stash_type: Literal[1] = 1,
+) -> Value:
+    y = group_standardized(x, num_groups, epsilon)
+    return y * per_channel(scale, x.rank) + per_channel(bias, x.rank)
+
+
+@extractor("LayerNormalization")  # onnxruntime's optimizer writes it before opset 17 too
+def layer_normalization(
+    x: Value,
+    scale: Value,
+    bias: Value | None = None,
+    *,
+    axis: int = -1,
+    epsilon: float = 1e-5,
+    stash_type: Literal[1] = 1,
+    node: SourceNode,
+) -> list[Value]:
+    axes = _trailing(x, axis)
+    y = standardized(x, axes, epsilon) * scale
+    y = y if bias is None else y + bias
+    if not any(node.outputs[1:]):
+        return [y]
+    x = cast(x, types.f32)
+    mean = ops.ReduceMean(x, axes, keep_dims=True)
+    variance = ops.ReduceMean((x - mean) ** 2, axes, keep_dims=True)
+    return [y, mean, 1 / ops.Sqrt(variance + epsilon)]
+
+
+@extractor("RMSNormalization", since=23)
+def rms_normalization(
+    x: Value, scale: Value, *, axis: int = -1, epsilon: float = 1e-5, stash_type: Literal[1] = 1
+) -> Value:
+    y = rms_normalized(cast(x, types.f32), _trailing(x, axis), epsilon)
+    return cast(y, scale.type) * scale
+
+
+@extractor("LpNormalization")
+def lp_normalization(x: Value, *, axis: int = -1, p: Literal[1, 2] = 2) -> Value:
+    norm = (ops.ReduceL1 if p == 1 else ops.ReduceL2)(x, [axis], keep_dims=True)
+    return x / ops.Select(ops.Equal(norm, 0), 1, norm)
+
+
+@extractor("LRN")
+def lrn(
+    x: Value, *, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1.0
+) -> Value:
+    if size < 1 or size % 2 == 0:
+        raise ConversionError(f"a size of {size} is not supported: it must be odd")
+    return ops.LRN(x, [1], alpha=alpha, beta=beta, bias=bias, size=size)

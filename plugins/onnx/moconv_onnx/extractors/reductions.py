@@ -1,0 +1,78 @@
+"""Operators that combine the elements along axes."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from moconv import ops
+from moconv.graph import Ints, Op, Value, constant, types
+from moconv.lowerings.basics import scalar
+from moconv.plugin import Extractors
+
+extractor = Extractors()
+
+
+class _Over:
+    """Applies a reduction over a node's axes. With no axes, nothing is combined."""
+
+    def __init__(self, axes: Value | None, keep_dims: bool) -> None:
+        self._axes = axes
+        self._keep_dims = keep_dims
+
+    def __call__(self, op: Op, x: Value, keep_dims: bool = False) -> Value:
+        return (
+            x if self._axes is None else op(x, self._axes, keep_dims=self._keep_dims or keep_dims)
+        )
+
+
+def _log_sum_exp(x: Value, over: _Over) -> Value:
+    def finite(peak: Value) -> Value:
+        return ops.Select(ops.IsInf(peak), 0, peak)
+
+    shifted = x - finite(over(ops.ReduceMax, x, keep_dims=True))
+    return ops.Log(over(ops.ReduceSum, ops.Exp(shifted))) + finite(over(ops.ReduceMax, x))
+
+
+_Formula: TypeAlias = Callable[[Value, _Over], Value]
+_FORMULAS: dict[str, _Formula] = {
+    "ReduceSum": lambda x, over: over(ops.ReduceSum, x),
+    "ReduceMean": lambda x, over: over(ops.ReduceMean, x),
+    "ReduceProd": lambda x, over: over(ops.ReduceProd, x),
+    "ReduceMax": lambda x, over: over(
+        ops.ReduceLogicalOr if x.type is types.boolean else ops.ReduceMax, x
+    ),
+    "ReduceMin": lambda x, over: over(
+        ops.ReduceLogicalAnd if x.type is types.boolean else ops.ReduceMin, x
+    ),
+    "ReduceL1": lambda x, over: over(ops.ReduceSum, ops.Abs(x)),
+    "ReduceL2": lambda x, over: ops.Sqrt(over(ops.ReduceSum, x * x)),
+    "ReduceSumSquare": lambda x, over: over(ops.ReduceSum, x * x),
+    "ReduceLogSum": lambda x, over: ops.Log(over(ops.ReduceSum, x)),
+    "ReduceLogSumExp": _log_sum_exp,
+}
+
+
+def _add_reduction(operator: str, formula: _Formula) -> None:
+    @extractor(operator)
+    def by_attribute(x: Value, *, axes: Ints = (), keepdims: bool = True) -> Value:
+        return by_input(x, constant(axes), keepdims=keepdims)
+
+    @extractor(operator, since=13 if operator == "ReduceSum" else 18)
+    def by_input(
+        x: Value,
+        axes: Value | None = None,
+        *,
+        keepdims: bool = True,
+        noop_with_empty_axes: bool = False,
+    ) -> Value:
+        if axes is None or not axes.elements():
+            axes = None if noop_with_empty_axes or not x.rank else constant(range(x.rank))
+        return formula(x, _Over(axes, bool(keepdims)))
+
+
+for _operator, _formula in _FORMULAS.items():
+    _add_reduction(_operator, _formula)
+
+
+@extractor("CumSum", since=11)
+def cum_sum(x: Value, axis: Value, *, exclusive: bool = False, reverse: bool = False) -> Value:
+    return ops.CumSum(x, scalar(axis), exclusive=bool(exclusive), reverse=bool(reverse))

@@ -1,0 +1,77 @@
+"""Operators of detection and warping models."""
+
+from typing import Literal
+
+import numpy as np
+
+from moconv import ops
+from moconv.graph import Value, constant
+from moconv.lowerings.basics import scalar, size
+from moconv.plugin import Extractors
+from moconv.source import SourceNode
+
+extractor = Extractors()
+
+_GRID_MODES = {"linear": "bilinear", "cubic": "bicubic"}
+
+
+@extractor("GridSample", since=16)
+def grid_sample(
+    x: Value,
+    grid: Value,
+    *,
+    align_corners: bool = False,
+    mode: Literal["linear", "bilinear", "nearest", "cubic", "bicubic"] = "linear",
+    padding_mode: Literal["zeros", "border", "reflection"] = "zeros",
+) -> Value:
+    kind = _GRID_MODES.get(mode, mode)
+    return ops.GridSample(
+        x, grid, align_corners=bool(align_corners), mode=kind, padding_mode=padding_mode
+    )
+
+
+@extractor("RoiAlign", since=10)
+def roi_align(
+    x: Value,
+    rois: Value,
+    batch_indices: Value,
+    *,
+    coordinate_transformation_mode: Literal["half_pixel", "output_half_pixel"] | None = None,
+    mode: Literal["avg"] = "avg",
+    output_height: int = 1,
+    output_width: int = 1,
+    sampling_ratio: int = 0,
+    spatial_scale: float = 1.0,
+    node: SourceNode,
+) -> Value:
+    default = "half_pixel" if node.version >= 16 else "output_half_pixel"
+    is_shifted = (coordinate_transformation_mode or default) == "half_pixel"
+    return ops.ROIAlign(
+        x, rois, batch_indices,
+        pooled_h=output_height, pooled_w=output_width, sampling_ratio=sampling_ratio,
+        spatial_scale=spatial_scale, mode=mode,
+        aligned_mode="half_pixel_for_nn" if is_shifted else "asymmetric",
+    )  # fmt: skip
+
+
+@extractor("NonMaxSuppression", since=10)
+def non_max_suppression(
+    boxes: Value,
+    scores: Value,
+    most_per_class: Value | None = None,
+    iou_threshold: Value | None = None,
+    score_threshold: Value | None = None,
+    *,
+    center_point_box: bool = False,
+) -> Value:
+    overlap = constant(0.0) if iou_threshold is None else scalar(iou_threshold)
+    selected, _, _ = ops.NonMaxSuppression(
+        boxes,
+        scores,
+        0 if most_per_class is None else ops.Minimum(scalar(most_per_class), size(boxes, 1)),
+        # ONNX keeps a box whose overlap equals the threshold, and OpenVINO drops it.
+        overlap + ops.Maximum(overlap * 2**-23, 1e-30),
+        float(np.finfo(np.float32).min) if score_threshold is None else scalar(score_threshold),
+        box_encoding="center" if center_point_box else "corner",
+    )
+    return selected

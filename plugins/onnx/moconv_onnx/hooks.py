@@ -1,0 +1,66 @@
+"""What this plugin gives the core. Nothing heavy is imported until an ONNX model is converted."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from moconv import hookimpl
+from moconv.formats import Frontend
+
+if TYPE_CHECKING:
+    from moconv.graph import Declaration
+    from moconv.plugin import Extractor, Replacement
+    from moconv.source import SourceModel
+
+FRAMEWORK = "onnx"
+
+
+def _detect(path: Path, head: bytes) -> bool:
+    """A model begins with its IR version, 3 or later, and then another of its fields."""
+    return re.match(rb"\x08[\x03-\x3f][\x12\x1a\x22\x28\x32\x3a\x42]", head) is not None
+
+
+def _load(path: Path) -> SourceModel:
+    from moconv_onnx.reader import read
+
+    return read(path)
+
+
+@hookimpl
+def frontends() -> Iterable[Frontend]:
+    yield Frontend(FRAMEWORK, _detect, _load, suffixes=[".onnx"])
+
+
+@hookimpl
+def extract(framework: str) -> Iterable[Extractor]:
+    if framework == FRAMEWORK:
+        from moconv_onnx.extractors import ALL
+
+        yield from ALL
+
+
+@hookimpl
+def infer(framework: str) -> Iterable[Declaration]:
+    if framework == FRAMEWORK:
+        from moconv_onnx.replacements import Resize
+
+        yield Resize
+
+
+@hookimpl
+def replace_op(framework: str) -> Iterable[Replacement]:
+    if framework == FRAMEWORK:
+        from moconv_onnx.replacements import lower_resize
+
+        yield lower_resize
+
+
+@hookimpl
+def replace_pattern(framework: str) -> Iterable[Replacement]:
+    if framework == FRAMEWORK:
+        from moconv_onnx.replacements import resize_spatial_axes
+
+        yield resize_spatial_axes

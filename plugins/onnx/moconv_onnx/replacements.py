@@ -1,0 +1,84 @@
+"""ONNX's Resize stays one op until the idiom around it has been recognised."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from moconv import ops
+from moconv.graph import Dim, Ints, Node, Range, Shape, Value, op, types
+from moconv.graph.dims import as_size
+from moconv.lowerings.basics import cast, sizes
+from moconv.lowerings.resize import resize, scaled_lengths
+from moconv.lowerings.sampling import Sampling
+from moconv.plugin import Pattern, op_replacement, pattern_replacement
+
+Policy: TypeAlias = Literal["stretch", "not_larger", "not_smaller"]
+
+
+@op(name="onnx.Resize")
+def Resize(
+    x: Value, amounts: Value, *crop: Value, axes: Ints, policy: Policy, sampling: Sampling
+) -> Shape:
+    """The amounts, one for each axis, are sizes if they are integers and else scales."""
+    dims = list(x.dims)
+    counts, _ = _counts_and_scales(x, amounts, axes, policy)
+    for at, (axis, count) in enumerate(zip(axes, counts.elements(), strict=True)):
+        dims[axis] = as_size(count)
+        if amounts.type.is_float and amounts.known is not None and isinstance(count, Range):
+            dims[axis] = _scaled(x.dims[axis], amounts.known[at])
+    return tuple(dims)
+
+
+def _scaled(dim: Dim, scale: np.float32) -> Dim:
+    """Sizes are computed in one vector, so a single unknown length hides them all."""
+    if isinstance(dim, int):
+        return int(np.float32(dim) * scale)
+    return dim if scale == 1 else Range()
+
+
+def _counts_and_scales(
+    x: Value, amounts: Value, axes: Ints, policy: Policy
+) -> tuple[Value, Value | None]:
+    lengths = sizes(x, axes)
+    if amounts.type.is_float:
+        return scaled_lengths(lengths, amounts), amounts
+    if policy == "stretch":
+        return amounts, None
+    pick = ops.ReduceMin if policy == "not_larger" else ops.ReduceMax
+    scale = pick(cast(amounts, types.f32) / cast(lengths, types.f32), [0])
+    counts = cast(ops.Floor(cast(lengths, types.f32) * scale + 0.5), types.i64)
+    return counts, ops.Broadcast(scale, [len(axes)])
+
+
+@op_replacement("onnx.lower-resize", Resize, run_before=["lowered"])
+def lower_resize(node: Node) -> Value:
+    x, amounts, *crop = node.inputs
+    axes, policy, sampling = (node.attributes[name] for name in ("axes", "policy", "sampling"))
+    counts, scales = _counts_and_scales(x, amounts, axes, policy)
+    return resize(x, axes, sampling, counts, scales, *crop)
+
+
+@pattern_replacement(
+    "onnx.resize-spatial-axes",
+    Pattern(Resize, "x", Pattern(ops.Concat, "front", "spatial", shared=True)),
+    run_before=["onnx.lower-resize"],
+)
+def resize_spatial_axes(node: Node, x: Value, front: Value, spatial: Value) -> Value | None:
+    """PyTorch puts scales of 1, or x's own batch and channel sizes, before the spatial amounts."""
+    axes = node.attributes["axes"]
+    if axes[:2] != (0, 1) or front.shape != (2,) or node.attributes["policy"] != "stretch":
+        return None
+    are_ones = front.type.is_float and front.tensor and (front.array("scales") == 1).all()
+    if not (are_ones or _is_front_of_shape(front, x)):
+        return None
+    return Resize(x, spatial, **node.attributes | {"axes": axes[2:]})
+
+
+def _is_front_of_shape(front: Value, x: Value) -> bool:
+    if front.producer is None or front.producer.op is not ops.Slice:
+        return False
+    shape, start, _, step, _ = front.producer.inputs
+    if shape.producer is None or shape.producer.op is not ops.ShapeOf:
+        return False
+    limits = [limit.ints("a limit") for limit in (start, step) if limit.tensor]
+    return shape.producer.inputs[0] is x and limits == [(0,), (1,)]

@@ -1,0 +1,93 @@
+"""ONNX's tensors, wherever and however the file stores them."""
+
+from math import prod
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+
+from moconv import ConversionError
+from moconv.graph import ElementType, FileRange, SourceFile, Tensor, types
+from moconv.protobuf import payload
+
+ELEMENT_TYPES = {
+    1: types.f32, 2: types.u8, 3: types.i8, 4: types.u16, 5: types.i16, 6: types.i32, 7: types.i64,
+    9: types.boolean, 10: types.f16, 11: types.f64, 12: types.u32, 13: types.u64, 16: types.bf16,
+}  # fmt: skip
+_TYPED_FIELDS = {
+    types.f32: "float_data", types.f64: "double_data", types.i64: "int64_data",
+    types.u32: "uint64_data", types.u64: "uint64_data",
+}  # fmt: skip
+_EXTERNAL = 1
+
+
+def element_type(code: int) -> ElementType:
+    if code not in ELEMENT_TYPES:
+        raise ConversionError(f"ONNX's data type {code} is not supported")
+    return ELEMENT_TYPES[code]
+
+
+class TensorReader:
+    def __init__(self, model: SourceFile) -> None:
+        self._model = model
+        self._external: dict[str, SourceFile] = {}
+
+    @property
+    def files(self) -> list[SourceFile]:
+        return [self._model, *self._external.values()]
+
+    def read(self, proto: Any, name: str) -> Tensor:
+        try:
+            type = element_type(proto.data_type)
+            return Tensor(type, tuple(proto.dims), self._data(proto, type))
+        except ConversionError as error:
+            raise ConversionError(f"tensor {name!r}: {error}") from error
+
+    def _data(self, proto: Any, type: ElementType) -> bytes | FileRange:
+        if proto.data_location == _EXTERNAL:
+            return self._external_range(proto, type)
+        raw: bytes | FileRange | None = (
+            proto.raw_data
+            or payload(proto, "raw_data", self._model)
+            or payload(proto, "float_data", self._model)
+        )
+        if raw:
+            return raw
+        if type in _TYPED_FIELDS:
+            return np.array(getattr(proto, _TYPED_FIELDS[type])).astype(type.numpy).tobytes()
+        # Every narrower type is in int32_data, and a 16-bit float as its bit pattern.
+        return np.array(proto.int32_data).astype("<u2" if type.is_float else type.numpy).tobytes()
+
+    def _external_range(self, proto: Any, type: ElementType) -> FileRange:
+        entries = {entry.key: entry.value for entry in proto.external_data}
+        file = self._external_file(entries.get("location", ""))
+        numbers = entries.get("offset", "0"), entries.get("length", "0")
+        if not all(text.isascii() and text.isdigit() and len(text) < 20 for text in numbers):
+            raise ConversionError(f"its offset and length are {numbers}. Export the model again.")
+        offset, size = map(int, numbers)
+        size = size or prod(proto.dims) * type.bits // 8
+        if offset + size > file.size:
+            raise ConversionError(
+                f"{str(file.path)!r} has {file.size} bytes, but this tensor ends at byte "
+                f"{offset + size}. Copy or download that file again."
+            )
+        return FileRange(file, offset, size)
+
+    def _external_file(self, location: str) -> SourceFile:
+        if location not in self._external:
+            written = PureWindowsPath(location)  # takes both kinds of slash
+            if written.anchor or ".." in written.parts or "\0" in location:
+                raise ConversionError(
+                    f"its data is said to be in {location!r}, which is outside the model's folder. "
+                    "Export the model again, with its data beside it."
+                )
+            # A linked model finds its data beside the link, or else beside the file itself.
+            folders = self._model.path.parent, self._model.path.resolve().parent
+            paths = [Path(folder, *written.parts) for folder in folders]
+            if not (found := [path for path in paths if path.is_file()]):
+                raise ConversionError(
+                    f"its data is in {str(paths[0])!r}, which is missing. "
+                    "Put that file beside the model."
+                )
+            self._external[location] = SourceFile(found[0])
+        return self._external[location]
