@@ -39,7 +39,7 @@ def replace_op() -> list[Replacement]:
 
 @hookimpl
 def replace_pattern() -> list[Replacement]:
-    from moconv.ir import division, ports
+    from moconv.ir import division
     from moconv.passes import transposes
 
-    return [transposes.merge_transposes, division.round_quotients, ports.separate_outputs]
+    return [transposes.merge_transposes, division.round_quotients]

@@ -29,8 +29,8 @@ class Passes:
             if other is not op:
                 raise PluginError(f"the plugins {owner!r} and {plugin!r} both declare {op.name}")
         self.schedule: list[schedule.Entry[Replacement]] = schedule.resolve(
-            registry.collect("replace_op", framework=framework)
-            + registry.collect("replace_pattern", framework=framework)
+            registry.collect("replace_pattern", framework=framework)
+            + registry.collect("replace_op", framework=framework)
         )
 
     def run(self, graph: Graph, target: str | None, options: Mapping[str, Any]) -> Graph:

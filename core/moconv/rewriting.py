@@ -20,6 +20,8 @@ class Placement(TypedDict, total=False):
     run_after: Sequence[str]
     target: str
     """The output format that alone needs this pass. It then runs when the model is saved."""
+    once: bool
+    """Rewrite each node just once. By default, a pass is repeated until it changes nothing."""
     when: Callable[[Mapping[str, Any]], bool]
     """Given the options of the conversion or of saving, whether to run at all."""
 
@@ -99,6 +101,8 @@ def _node_by_node(
             if not changes:
                 return graph
             graph = graph.substitute(changes)
+            if placement.get("once"):
+                return graph
         raise PluginError(f"the pass {name!r} keeps rewriting its own results")
 
     return Replacement(name, lambda graph: in_all_graphs(graph, until_settled), placement)

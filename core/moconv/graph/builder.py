@@ -40,7 +40,7 @@ def build(op: Declaration, operands: Sequence[Operand], given: dict[str, Any]) -
 
 
 def _as_values(op: Declaration, operands: Sequence[Operand]) -> list[Value]:
-    inputs = list(operands)
+    inputs = [constant(x) if isinstance(x, np.ndarray) else x for x in operands]
     if op.alike:
         alike = inputs[op.alike]
         types = {operand.type for operand in alike if isinstance(operand, Value)}

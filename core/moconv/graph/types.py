@@ -10,6 +10,8 @@ Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Ints: TypeAlias = tuple[int, ...]
 Floats: TypeAlias = tuple[float, ...]
 
+LARGEST_F32 = 3.4028234663852886e38
+
 
 class ElementType:
     """One instance exists for each type, so compare with `is`."""

@@ -18,7 +18,6 @@ _PASSING_ON = {
     ops.Select, ops.Slice, ops.Split, ops.Squeeze, ops.Subtract, ops.Transpose, ops.Unsqueeze,
     ops.VariadicSplit,
 }  # fmt: skip
-_LOWEST = float(np.finfo(np.float32).min)
 
 
 @graph_replacement("ir.round-quotients", target="ir")
@@ -72,6 +71,6 @@ def _rounded_quotient(a: Value, b: Value) -> Value:
 
 def _halves(x: Value) -> tuple[Value, Value]:
     """Veltkamp's split into two floats of 12 bits. Maximum keeps the product from being fused."""
-    stretched = ops.Maximum(x * 4097, _LOWEST)
+    stretched = ops.Maximum(x * 4097, -types.LARGEST_F32)
     high = stretched - (stretched - x)
     return high, x - high

@@ -2,10 +2,8 @@
 
 from moconv import ops
 from moconv.graph import Graph, Node, Value
-from moconv.plugin import graph_replacement
 
 
-@graph_replacement("ir.separate-outputs", target="ir")
 def separate_outputs(graph: Graph) -> Graph:
     """An output that is a constant, an input or another output gets a Convert to its own type."""
     names = {value: value.name for value in graph.inputs}

@@ -5,8 +5,8 @@ from math import isinf
 
 from moconv.graph import ElementType, Shape
 from moconv.graph.dims import format_bounds
+from moconv.graph.types import LARGEST_F32
 
-_LARGEST_FLOAT = 3.4028234663852886e38
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}
 _ENTITIES |= {char: f"&#{ord(char)};" for char in "\t\n\r"}
 _SPECIAL = re.compile(r'[&<>"]|[^ -~]')
@@ -48,5 +48,5 @@ def attribute(value: object) -> str:
     if isinstance(value, tuple | list):
         return ",".join(map(attribute, value))
     if isinstance(value, float) and isinf(value):  # older runtimes misread "inf"
-        return str(_LARGEST_FLOAT if value > 0 else -_LARGEST_FLOAT)
+        return str(LARGEST_F32 if value > 0 else -LARGEST_F32)
     return escaped(value) if isinstance(value, str) else str(value)

@@ -20,6 +20,8 @@ class WeightsFile:
         self._end = 0
         self._offsets: dict[tuple[object, bool], int | None] = {}
         self._first_alike: dict[tuple[int, bytes], FileRange] = {}
+        self._digests: dict[FileRange, bytes] = {}
+        self._by_digest: dict[bytes, FileRange] = {}
 
     def add(self, tensor: Tensor) -> int:
         """Store a tensor as it is, and return its offset."""
@@ -57,9 +59,20 @@ class WeightsFile:
             return data
         sample = data.size, data._replace(size=min(data.size, _SAMPLE)).read()
         first = self._first_alike.setdefault(sample, data)
-        if first == data or all(map(bytes.__eq__, _pieces(first), _pieces(data))):
+        if first == data:
             return first
-        return data
+        self._by_digest.setdefault(self._digest(first), first)
+        return self._by_digest.setdefault(self._digest(data), data)
+
+    def _digest(self, data: FileRange) -> bytes:
+        import hashlib
+
+        if data not in self._digests:
+            hasher = hashlib.sha256()
+            for piece in _pieces(data):
+                hasher.update(piece)
+            self._digests[data] = hasher.digest()
+        return self._digests[data]
 
     def _copy_in_kernel(self, data: FileRange) -> int:
         """Copy what the system can, which may be nothing, and return the number of bytes."""

@@ -1,9 +1,15 @@
 """Forms that OpenVINO's CPU runtime computes correctly, for ops that it would get wrong."""
 
+from math import inf
+
+import numpy as np
+
 from moconv import ops
 from moconv.errors import ConversionError
 from moconv.graph import Node, Op, Value, types
-from moconv.lowerings.basics import cast
+from moconv.graph.dims import bounds, may_equal
+from moconv.graph.types import LARGEST_F32
+from moconv.lowerings.basics import cast, pad_axis, shape_of
 from moconv.plugin import op_replacement
 
 _ARITHMETIC = (ops.Add, ops.Subtract, ops.Multiply, ops.Divide, ops.Negative)
@@ -46,4 +52,63 @@ def wide_constants(node: Node) -> None:
                 )
 
 
-ALL = [lrn_bias, narrow_integers, wide_constants]
+@op_replacement("ir.computed-repeats", ops.Tile, target="ir")
+def computed_repeats(node: Node) -> Value | None:
+    """Past 3 axes, Tile leaves its result unwritten when the repeats are not constant."""
+    x, repeats = node.inputs
+    if repeats.tensor or x.rank <= 3:
+        return None
+    repeats = cast(repeats, types.i64)
+    pairs = ops.Concat(ops.Unsqueeze(repeats, [1]), np.ones((x.rank, 1), int), axis=1)
+    repeated = ops.Broadcast(ops.Unsqueeze(x, range(0, 2 * x.rank, 2)), ops.Reshape(pairs, [-1]))
+    return ops.Reshape(repeated, shape_of(x) * repeats)
+
+
+@op_replacement("ir.computed-axes", ops.ReduceLogicalAnd, ops.ReduceLogicalOr, target="ir")
+def computed_axes(node: Node) -> Value | None:
+    """The logical reductions compile only with constant axes."""
+    x, axes = node.inputs
+    if axes.tensor:
+        return None
+    is_all = node.op is ops.ReduceLogicalAnd
+    count = ops.ReduceSum(cast(~x if is_all else x, types.f32), axes, **node.attributes)
+    return ops.Equal(count, 0) if is_all else count > 0
+
+
+@op_replacement("ir.infinite-extremes", ops.ReduceMax, ops.ReduceMin, target="ir", once=True)
+def infinite_extremes(node: Node) -> Value | None:
+    """The runtime starts from the last finite float, so the maximum of -inf is not -inf."""
+    x, axes = node.inputs
+    if not x.type.is_float:
+        return None
+    is_max = node.op is ops.ReduceMax
+    is_other = ~(cast(x, types.f32) < -LARGEST_F32 if is_max else cast(x, types.f32) > LARGEST_F32)
+    has_other = ops.ReduceSum(cast(is_other, types.f32), axes, **node.attributes) > 0
+    extreme = (ops.ReduceMax if is_max else ops.ReduceMin)(x, axes, **node.attributes)
+    return ops.Select(has_other, extreme, -inf if is_max else inf)
+
+
+@op_replacement("ir.one-channel-convolution", ops.Convolution, target="ir")
+def one_channel_convolution(node: Node) -> Value | None:
+    """On a single channel, the AVX-512 kernel errs if a strided result is 1 wide, or if windows
+    lie wholly in the padding. A second channel of zeros avoids that kernel."""
+    (x, weights), (y,), window = node.inputs, node.outputs, node.attributes
+    if x.shape is None or x.rank < 4 or weights.dims[1] != 1:
+        return None
+    kernel_width = weights.dims[-1]
+    is_narrow = may_equal(y.dims[-1], 1) and window["strides"][-1] > 1 and kernel_width != 1
+    is_overpadded = max(window["pads_begin"][-1], window["pads_end"][-1]) >= bounds(kernel_width)[0]
+    if not (is_narrow or is_overpadded):
+        return None
+    return ops.Convolution(pad_axis(x, 1, 0, 1), pad_axis(weights, 1, 0, 1), **window)
+
+
+ALL = [
+    one_channel_convolution,
+    lrn_bias,
+    narrow_integers,
+    wide_constants,
+    computed_repeats,
+    computed_axes,
+    infinite_extremes,
+]

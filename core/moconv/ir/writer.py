@@ -7,6 +7,7 @@ from moconv import ops
 from moconv.errors import ConversionError, PluginError, UnknownRankError
 from moconv.graph import Graph, Node, Shape, Tensor, Value, bodies, types
 from moconv.ir import text
+from moconv.ir.ports import separate_outputs
 from moconv.ir.weights import WeightsFile
 
 _DECOMPRESSION = '<rt_info><attribute name="decompression" version="0"/></rt_info>'
@@ -15,6 +16,7 @@ _BODY_PORT_MAPS = {"then_body": "then_port_map", "else_body": "else_port_map"}
 
 def write(graph: Graph, name: str, xml: BinaryIO, bin: BinaryIO, *, compress_to_fp16: bool) -> None:
     _check(graph)
+    graph = separate_outputs(graph)
     content = _GraphWriter(graph, _Shared(graph, WeightsFile(bin), compress_to_fp16)).xml
     document = (
         f'<?xml version="1.0"?>\n<net name="{text.escaped(name)}" version="11">\n{content}</net>\n'

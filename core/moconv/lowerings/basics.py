@@ -102,5 +102,8 @@ def require(x: Value, condition: Value) -> Value:
     if condition.tensor and condition.array("the condition").all():
         return x
     holds = ops.ReduceMin(cast(ops.Reshape(condition, [-1]), types.i64), [0])
-    # Where the condition fails, the new leading axis is 2 long, and the elements do not fill it.
-    return ops.Squeeze(ops.Reshape(x, vector(2 - holds, shape_of(x))), [0])
+    # Where it fails, this asks for 2 cells of an axis of 1. A Reshape would be optimized away.
+    (checked,) = ops.VariadicSplit(ops.Unsqueeze(x, [0]), 0, vector(2 - holds))
+    y = ops.Squeeze(checked, [0])
+    y.known = x.known
+    return y

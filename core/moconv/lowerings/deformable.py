@@ -1,5 +1,6 @@
 """Deformable convolution, whose taps are moved by offsets that the model computes."""
 
+from functools import reduce
 from itertools import product
 from math import prod
 
@@ -7,11 +8,11 @@ import numpy as np
 
 from moconv import ops
 from moconv.errors import ConversionError
-from moconv.graph import Value, constant, types
-from moconv.graph.dims import same
-from moconv.lowerings.basics import along, arange, cast, size, sizes, vector
+from moconv.graph import Value, types
+from moconv.lowerings.basics import along, arange, cast, concat, move_axis, size, sizes, vector
 from moconv.lowerings.convolution import convolution
 from moconv.lowerings.padding import Window
+from moconv.ops.checks import check_dims
 
 
 def deformable_convolution(
@@ -36,54 +37,52 @@ def deformable_convolution(
 
     # OpenVINO has this op for images alone. Elsewhere, sample each tap and convolve pointwise.
     positions = vector(*(window.positions(x, axis) for axis in range(rank)))
-    expected = (x.dims[0], offset_groups * taps * rank, *positions.elements())
-    if offsets.rank != x.rank:
-        raise ConversionError(f"the offsets must have {x.rank} axes, but are {offsets.describe()}")
-    for found, wanted in zip(offsets.dims, expected, strict=True):
-        same(found, wanted, "the size of the offsets and the expected one")
+    for what, value, count in (("offsets", offsets, taps * rank), ("mask", mask, taps)):
+        if value is not None:
+            check_dims(value, (x.dims[0], offset_groups * count, *positions.elements()), what)
     batch = size(x, 0)
-    shifts = ops.Reshape(offsets, vector(batch, offset_groups, taps, rank, positions))
+    shifts = ops.Reshape(offsets, vector(batch, offset_groups, taps, rank, -1))
     points = [
-        ops.Gather(shifts, axis, 3) + _resting_places(x, window, axis) for axis in range(rank)
+        ops.Gather(shifts, axis, 3) + _resting_places(x, window, positions, axis)
+        for axis in range(rank)
     ]
     samples = _sampled(x, points, offset_groups)
     if mask is not None:
-        samples = samples * ops.Reshape(mask, vector(batch, offset_groups, 1, taps, positions))
+        samples = samples * ops.Reshape(mask, vector(batch, offset_groups, taps, -1, 1))
     ones, zeros = (1,) * rank, (0,) * rank
     return convolution(
-        ops.Reshape(samples, vector(batch, -1, positions)),
+        ops.Reshape(move_axis(samples, -1, 2), vector(batch, -1, positions)),
         ops.Reshape(weights, [0, -1, *ones], special_zero=True),
         Window(ones, ones, ones, zeros, zeros),
         groups,
     )
 
 
-def _resting_places(x: Value, window: Window, axis: int) -> Value:
-    """Where each tap reads along one axis before it moves. It broadcasts to [tap, *positions]."""
-    rank = len(window.kernel) + 1
-    taps = constant(np.indices(window.kernel)[axis].ravel() * window.dilations[axis], types.i64)
-    starts = arange(window.positions(x, axis)) * window.strides[axis] - window.pads(x, axis)[0]
-    return cast(along(taps, 0, rank) + along(starts, axis + 1, rank), x.type)
+def _resting_places(x: Value, window: Window, positions: Value, axis: int) -> Value:
+    """Where each tap reads along one axis before it moves: [tap, flattened position]."""
+    taps = np.indices(window.kernel)[axis].reshape(-1, 1) * window.dilations[axis]
+    steps = along(arange(ops.Gather(positions, axis, 0)), axis, len(window.kernel))
+    starts = ops.Reshape(ops.Broadcast(steps, positions), [-1]) * window.strides[axis]
+    return cast(starts + (taps - window.pads_begin[axis]), x.type)
 
 
 def _sampled(x: Value, points: list[Value], groups: int) -> Value:
-    """Interpolate linearly, with zeros outside. The result is [batch, group, channel, tap, ...]."""
-    flat = ops.Reshape(x, vector(size(x, 0), groups, size(x, 1) / groups, -1))
+    """Interpolate linearly, with zeros outside: [batch, group, tap, position, channel]."""
+    grouped = ops.Reshape(x, vector(size(x, 0), groups, -1, sizes(x, range(2, x.rank))))
+    grouped = move_axis(grouped, 2, -1)
     neighbours = []
     for axis, point in enumerate(points, 2):
-        length, below = size(x, axis), ops.Floor(point)
-        stride = ops.ReduceProd(vector(1, sizes(x, range(axis + 1, x.rank))), [0])
+        point = ops.Unsqueeze(point, [-1])
+        below, last = ops.Floor(point), cast(size(x, axis) - 1, x.type)
         pair = []
         for cell, weight in ((below, 1 - (point - below)), (below + 1, point - below)):
-            index = cast(cell, types.i64)
-            is_inside = (index >= 0) & (index < length)
-            pair.append(
-                (ops.Select(is_inside, index, 0) * stride, ops.Select(is_inside, weight, 0))
-            )
+            is_inside = (cell >= 0) & (cell <= last)
+            index = cast(ops.Select(is_inside, cell, 0), types.i32)
+            pair.append((index, ops.Select(is_inside, weight, 0)))
         neighbours.append(pair)
     terms = []
-    for (index, weight), *others in product(*neighbours):
-        for other_index, other_weight in others:
-            index, weight = index + other_index, weight * other_weight
-        terms.append(ops.Gather(flat, index, 3, batch_dims=2) * ops.Unsqueeze(weight, [2]))
-    return sum(terms[1:], terms[0])
+    for corner in product(*neighbours):
+        indices, shares = zip(*corner, strict=True)
+        cells = ops.GatherND(grouped, concat(indices, -1), batch_dims=2)
+        terms.append(reduce(ops.Multiply, shares, cells))
+    return reduce(ops.Add, terms)

@@ -1,14 +1,14 @@
 """Pooling, on channels-first tensors with up to three spatial axes."""
 
 from collections.abc import Sequence
-from math import prod
+from math import inf, prod
 
 import numpy as np
 
 from moconv import ops
 from moconv.errors import ConversionError
 from moconv.graph import Value, constant
-from moconv.lowerings.basics import full, sizes, vector
+from moconv.lowerings.basics import arange, full, shape_of, sizes, vector
 from moconv.lowerings.convolution import convolution
 from moconv.lowerings.padding import Window
 
@@ -16,7 +16,19 @@ from moconv.lowerings.padding import Window
 def max_pool(x: Value, window: Window, ceil_mode: bool = False) -> Sequence[Value]:
     """The maxima, and their indices in the flattened input."""
     _check(window)
-    return ops.MaxPool(x, **(window.rounded_up() if ceil_mode else window).attributes())
+    if window.auto_pad == "explicit":
+        return ops.MaxPool(x, **(window.rounded_up() if ceil_mode else window).attributes())
+    # At dynamic sizes, OpenVINO misplaces `same` padding if it has to dilate or to give indices.
+    begin, end = zip(*(window.pads(x, axis) for axis in range(x.rank - 2)), strict=True)
+
+    def padded(value: Value, fill: float) -> Value:
+        return ops.Pad(value, vector(0, 0, *begin), vector(0, 0, *end), fill, pad_mode="constant")
+
+    lowest = -inf if x.type.is_float else np.iinfo(str(x.type.numpy)).min
+    y, places = ops.MaxPool(padded(x, lowest), **window._replace(auto_pad="explicit").attributes())
+    cells = ops.Reshape(arange(ops.ReduceProd(shape_of(x), [0])), shape_of(x))
+    indices = ops.Gather(ops.Reshape(padded(cells, 0), [-1]), places, 0)
+    return y if max(window.dilations) > 1 else ops.MaxPool(x, **window.attributes())[0], indices
 
 
 def average_pool(x: Value, window: Window, count_padding: bool, ceil_mode: bool = False) -> Value:

@@ -1,6 +1,7 @@
 """Resizing: by OpenVINO's Interpolate where that is exact, and else axis by axis."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 from moconv import ops
 from moconv.errors import ConversionError
@@ -16,14 +17,14 @@ def resize(
     x: Value,
     axes: Sequence[int],
     sampling: Sampling,
-    counts: Value,
+    counts: Value | None = None,
     scales: Value | None = None,
     crop: Value | None = None,
 ) -> Value:
-    """Resize each of the axes to its entry in `counts`.
+    """Resize to `counts` cells or by `scales`; each has an entry for each of the axes.
 
-    Coordinates follow `scales` if given, and else the ratio of the sizes.
-    `crop` holds all starts and then all ends, as fractions of the length.
+    With both, the scales place the samples and the counts say how many there are. `crop` holds
+    all starts and then all ends, as fractions of the length.
     """
     if sampling.mode != "nearest" and not x.type.is_float:
         raise ConversionError(
@@ -31,33 +32,36 @@ def resize(
             "different ways. Cast to a float type before the resize."
         )
     lengths = sizes(x, axes)
-    still: list[int] = []
-    if crop is None and scales is not None:
-        still = _unscaled(scales)
-    elif crop is None and (still := _kept_in_front(axes, lengths, counts)):
+    is_whole = scales is not None and _are_whole(scales)
+    is_plain = counts is None or scales is None  # Interpolate takes one of the two
+    if counts is None:
+        assert scales is not None
+        counts = scaled_lengths(lengths, scales)
+    still = _kept_in_front(axes, lengths, counts) if crop is None and scales is None else []
+    if still:
         counts = require(counts, ops.Gather(ops.Equal(lengths, counts), still, 0))
     moving = [at for at in range(len(axes)) if at not in still]
-    is_whole = scales is not None and _are_whole(scales)
-    native = [at for at in moving if _is_native(x, axes[at], sampling, is_whole)]
-    ratios = cast(counts, types.f32) / cast(lengths, types.f32) if scales is None else scales
+    native = [at for at in moving if is_plain and _is_native(x, axes[at], sampling, is_whole)]
 
     if native:
-        uses_scales = not (scales is None or is_whole or sampling.coordinates == "align_corners")
-        chosen = ops.Gather(ratios, native, 0) if uses_scales else None
+        chosen = None
+        if scales is not None and not is_whole and sampling.coordinates != "align_corners":
+            chosen = ops.Gather(scales, native, 0)
         x = _interpolate(
             x, [axes[at] for at in native], ops.Gather(counts, native, 0), chosen, sampling
         )
-    outside: Value | None = None
-    for at in moving:
-        if at not in native:
-            ends = None
-            if crop is not None:
-                ends = ops.Gather(crop, at, 0), ops.Gather(crop, at + len(axes), 0)
-            stretch = Stretch(axes[at], ops.Gather(counts, at, 0), ops.Gather(ratios, at, 0), ends)
-            x, beyond = resample(x, stretch, sampling)
-            if beyond is not None:
-                outside = beyond if outside is None else outside | beyond
-    return x if outside is None else ops.Select(outside, sampling.extrapolation, x)
+
+    if scales is None:
+        scales = cast(counts, types.f32) / cast(lengths, types.f32)
+    outside: list[Value] = []
+    for at in [at for at in moving if at not in native]:
+        ends = (
+            None if crop is None else (ops.Gather(crop, at, 0), ops.Gather(crop, at + len(axes), 0))
+        )
+        stretch = Stretch(axes[at], ops.Gather(counts, at, 0), ops.Gather(scales, at, 0), ends)
+        x, beyond = resample(x, stretch, sampling)
+        outside += [] if beyond is None else [beyond]
+    return ops.Select(reduce(ops.LogicalOr, outside), sampling.extrapolation, x) if outside else x
 
 
 def _are_whole(scales: Value) -> bool:
@@ -68,11 +72,6 @@ def scaled_lengths(lengths: Value, scales: Value) -> Value:
     if _are_whole(scales):
         return lengths * cast(scales, types.i64)
     return cast(ops.Floor(cast(lengths, types.f32) * scales), types.i64)
-
-
-def _unscaled(scales: Value) -> list[int]:
-    factors = scales.array("scales").tolist() if scales.tensor else []
-    return [at for at, factor in enumerate(factors) if factor == 1]
 
 
 def _kept_in_front(axes: Sequence[int], lengths: Value, counts: Value) -> list[int]:
@@ -87,8 +86,9 @@ def _is_native(x: Value, axis: int, sampling: Sampling, has_whole_scales: bool) 
         return False
     if sampling.coordinates not in _NATIVE_COORDINATES:
         return False
-    if sampling.mode == "nearest":  # it misses the ties that a rounded scale has moved
-        return has_whole_scales or not sampling.rounding.startswith("round")
+    if sampling.mode == "nearest":  # its own rounding errors would pick other cells
+        has_ties = sampling.rounding.startswith("round") and not has_whole_scales
+        return not has_ties and sampling.coordinates != "align_corners"
     if (sampling.antialias and not has_whole_scales) or sampling.exclude_outside:
         return False
     return sampling.mode == "linear" or x.rank == 4

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from moconv import ops
 from moconv.graph import Value, constant, types
-from moconv.lowerings.basics import along, arange, cast, size
+from moconv.lowerings.basics import along, arange, cast, size, sizes, vector
 
 Mode: TypeAlias = Literal["nearest", "linear", "cubic"]
 Coordinates: TypeAlias = Literal[
@@ -13,6 +13,7 @@ Coordinates: TypeAlias = Literal[
 ]  # fmt: skip
 Rounding: TypeAlias = Literal["round_prefer_floor", "round_prefer_ceil", "floor", "ceil", "simple"]
 
+_HIGHEST_RANK = 5  # taps add an axis, and with 7 axes the runtime miscomputes their sum
 _TIE = 1e-6  # a coordinate this close to a half is one: the scale's rounding has moved it
 
 
@@ -40,6 +41,12 @@ class Stretch(NamedTuple):
 def resample(x: Value, stretch: Stretch, sampling: Sampling) -> tuple[Value, Value | None]:
     """The result and, for a crop, which of its cells lie outside the input."""
     axis = stretch.axis
+    if x.rank > _HIGHEST_RANK:
+        before, after = sizes(x, range(axis)), sizes(x, range(axis + 1, x.rank))
+        flat = ops.Reshape(x, vector(ops.ReduceProd(vector(1, before), [0]), size(x, axis), -1))
+        y, outside = resample(flat, stretch._replace(axis=1), sampling)
+        outside = None if outside is None else along(ops.Reshape(outside, [-1]), axis, x.rank)
+        return ops.Reshape(y, vector(before, stretch.cells, after)), outside
     last = cast(size(x, axis) - 1, types.f32)
     places = _places(stretch, last, sampling.coordinates)
 

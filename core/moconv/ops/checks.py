@@ -2,7 +2,7 @@
 
 from moconv.errors import ConversionError, UnknownRankError
 from moconv.graph import Dim, Dims, Value
-from moconv.graph.dims import normal_axes, static
+from moconv.graph.dims import format_shape, may_equal, normal_axes, static
 
 
 def known_axes(axes: Value, rank: int) -> tuple[int, ...]:
@@ -17,6 +17,13 @@ def of_rank(x: Value, rank: int, what: str) -> Dims:
     if x.rank != rank:
         raise ConversionError(f"{what} must have {rank} axes, but is {x.describe()}")
     return x.dims
+
+
+def check_dims(x: Value, expected: Dims, what: str) -> None:
+    if x.rank != len(expected) or not all(map(may_equal, x.dims, expected)):
+        raise ConversionError(
+            f"the {what} must be {format_shape(expected)}, not {format_shape(x.shape)}"
+        )
 
 
 def channels_first(x: Value) -> tuple[Dim, Dim, Dims]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from moconv.errors import ConversionError, UnknownRankError
-from moconv.graph import Array, Outputs, Range, Shape, Value, multi_op, op
+from moconv.graph import Array, Outputs, Shape, Value, multi_op, op
 from moconv.graph.dims import as_size, between, bounds, normal_axis, product, replaced
 from moconv.graph.types import i64
 from moconv.ops.checks import check_indices, known_axes, of_rank
@@ -79,7 +79,7 @@ def TopK(x: Value, k: Value, *, axis: int, mode: str) -> Outputs:
         count, largest = as_size(k.elements()[0]), bounds(x.dims[axis])[1]
         if bounds(count)[0] > largest:
             raise ConversionError(f"cannot take {count} values from an axis of size {largest}")
-        if isinstance(count, Range) or isinstance(x.dims[axis], Range):
+        if bounds(count)[1] > bounds(x.dims[axis])[0]:
             count = between(0, min(bounds(count)[1], largest))
         shape = replaced(x.dims, axis, count)
     return [(x.type, shape), (i64, shape)]

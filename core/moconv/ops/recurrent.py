@@ -7,8 +7,7 @@ the hidden state at every step, [batch, directions, time, hidden], and then the 
 from collections.abc import Sequence
 
 from moconv.graph import Dims, Outputs, Value, multi_op
-from moconv.graph.dims import same
-from moconv.ops.checks import of_rank
+from moconv.ops.checks import check_dims, of_rank
 
 _PLAIN = {"activations_alpha": (), "activations_beta": (), "clip": 0.0}
 
@@ -34,8 +33,7 @@ def _outputs(
         ("bias", (directions, (biases or gates) * hidden)),
     ]
     for value, (what, dims) in zip((*states, *parameters), expected, strict=True):
-        for found, wanted in zip(of_rank(value, len(dims), f"the {what}"), dims, strict=True):
-            same(found, wanted, f"the size of the {what} and the expected one")
+        check_dims(value, dims, what)
     return [(x.type, (batch, directions, time, hidden)), *[(x.type, state)] * len(states)]
 
 

@@ -7,7 +7,7 @@ from moconv.errors import ConversionError
 from moconv.graph import Dim, Dims, Ints, Outputs, Shape, Value, multi_op, op
 from moconv.graph.dims import as_size, bounds, product, same
 from moconv.graph.types import i64
-from moconv.ops.checks import channels_first, of_rank
+from moconv.ops.checks import channels_first, check_dims, of_rank
 
 
 class Window(TypedDict):
@@ -138,10 +138,8 @@ def DeformableConvolution(
     taps = product(kernel) * deformable_group
     for what, value, count in (("offsets", offsets, taps * 2), ("mask", mask, taps)):
         if value is not None:
-            found = zip(of_rank(value, 4, f"the {what}"), (batch, count, *result), strict=True)
-            for dim, expected in found:
-                same(dim, expected, f"the size of the {what} and the expected one")
-    return (batch, filters, *result)
+            check_dims(value, (batch, count, *result), what)
+    return (same(batch, offsets.dims[0], "the batch sizes"), filters, *result)
 
 
 def _pooled(x: Value, kernel: Ints, window: Window) -> Dims:

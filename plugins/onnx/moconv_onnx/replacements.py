@@ -55,7 +55,18 @@ def lower_resize(node: Node) -> Value:
     x, amounts, *crop = node.inputs
     axes, policy, sampling = (node.attributes[name] for name in ("axes", "policy", "sampling"))
     counts, scales = _counts_and_scales(x, amounts, axes, policy)
-    return resize(x, axes, sampling, counts, scales, *crop)
+    if scales is not None and not crop and _may_keep_all_sizes(scales):
+        # onnxruntime and PyTorch copy the input when the scales are too slight to change a size.
+        is_same = ops.ReduceLogicalAnd(ops.Equal(counts, sizes(x, axes)), [0])
+        scales = ops.Select(is_same, 1, scales)
+    return resize(x, axes, sampling, None if amounts.type.is_float else counts, scales, *crop)
+
+
+def _may_keep_all_sizes(scales: Value) -> bool:
+    if scales.tensor is None:
+        return True
+    factors = scales.array("scales")
+    return bool(factors.min() >= 1 and 1 < factors.max() < 2)
 
 
 @pattern_replacement(

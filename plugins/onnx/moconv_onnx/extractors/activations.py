@@ -6,6 +6,7 @@ from typing import Literal
 from moconv import ops
 from moconv.graph import Value
 from moconv.graph.dims import normal_axis
+from moconv.graph.types import LARGEST_F32
 from moconv.lowerings.basics import along, arange, cast, scalar, shape_of, size, unsqueeze
 from moconv.lowerings.ranking import index_of_extreme
 from moconv.plugin import Extractors
@@ -13,11 +14,9 @@ from moconv_onnx.extractors.shaping import flatten
 
 extractor = Extractors()
 
-_LARGEST = 3.4028234663852886e38
-
 
 @extractor("Clip")
-def clip_by_attributes(x: Value, *, min: float = -_LARGEST, max: float = _LARGEST) -> Value:
+def clip_by_attributes(x: Value, *, min: float = -LARGEST_F32, max: float = LARGEST_F32) -> Value:
     return ops.Clamp(x, min=min, max=max) if min <= max else ops.Minimum(ops.Maximum(x, min), max)
 
 

@@ -34,11 +34,11 @@ def gather(x: Value, indices: Value, *, axis: int = 0) -> Value:
 
 @extractor("GatherElements", since=11)
 def gather_elements(x: Value, indices: Value, *, axis: int = 0) -> Value:
-    # The indices may be smaller than x on the other axes; OpenVINO wants them equal.
-    others = [at for at in range(x.rank) if at != normal_axis(axis, x.rank)]
-    if others:
-        ends = ops.Gather(shape_of(indices), others, 0)
-        x = ops.Slice(x, [0] * len(others), ends, [1] * len(others), others)
+    # The indices may be smaller than x on the other axes; OpenVINO wants them equal. It drops a
+    # Slice in this place, so gather instead.
+    for at, (length, wanted) in enumerate(zip(x.dims, indices.dims, strict=False)):
+        if at != normal_axis(axis, x.rank) and (isinstance(length, int) or length is not wanted):
+            x = ops.Gather(x, arange(size(indices, at)), at)
     return ops.GatherElements(x, _from_front(indices, size(x, axis)), axis=axis)
 
 

@@ -101,6 +101,11 @@ def _resize(
         axes = normal_axes(axes, x.rank) or tuple(range(x.rank))
         amounts = _of_length(amounts, len(axes), what)
         crop = tuple(_of_length(roi, 2 * len(axes), "roi") for roi in crop)
+        if scales is not None and amounts.tensor and not crop:
+            scaled = np.flatnonzero(amounts.array(what) != 1)
+            if not scaled.size:
+                return x
+            axes, amounts = tuple(axes[at] for at in scaled), ops.Gather(amounts, scaled, 0)
     return Resize(x, amounts, *crop, axes=axes, policy=policy, sampling=sampling)
 
 

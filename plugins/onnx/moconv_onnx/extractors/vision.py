@@ -2,10 +2,8 @@
 
 from typing import Literal
 
-import numpy as np
-
 from moconv import ops
-from moconv.graph import Value, constant
+from moconv.graph import Value, constant, types
 from moconv.lowerings.basics import scalar, size
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
@@ -71,7 +69,7 @@ def non_max_suppression(
         0 if most_per_class is None else ops.Minimum(scalar(most_per_class), size(boxes, 1)),
         # ONNX keeps a box whose overlap equals the threshold, and OpenVINO drops it.
         overlap + ops.Maximum(overlap * 2**-23, 1e-30),
-        float(np.finfo(np.float32).min) if score_threshold is None else scalar(score_threshold),
+        -types.LARGEST_F32 if score_threshold is None else scalar(score_threshold),
         box_encoding="center" if center_point_box else "corner",
     )
     return selected
