@@ -1,0 +1,82 @@
+"""What the runtime would get wrong from a faithful IR, against numpy."""
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+
+from moconv import ConversionError, ops
+from moconv.graph import types
+from tests.support.runtime import assert_close, model_of, normal, read, run, tensor
+
+
+def computed(build, *arrays, dynamic=False):
+    feed = {f"x{at}": x for at, x in enumerate(arrays)}
+    inputs = [
+        tensor(name, *([None] * x.ndim if dynamic else x.shape), type=types.type_of(x))
+        for name, x in feed.items()
+    ]
+    return run(read(model_of(inputs, build(*inputs))), feed)[0]
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_quotient_that_is_rounded_is_exact(dynamic):
+    b = np.arange(1, 2000, dtype=np.float32)
+    a = b * (b % 97)
+    got = computed(lambda a, b: ops.Floor(a / b), a, b, dynamic=dynamic)
+    np.testing.assert_array_equal(got, b % 97)
+    got = computed(
+        lambda a: ops.Convert(a / 41, destination_type=types.i32), b * 41, dynamic=dynamic
+    )
+    np.testing.assert_array_equal(got, b)
+
+
+def test_the_correction_of_a_quotient_survives_extremes():
+    a, b = np.float32([0, 1, -1, 1, 3e38, 1e30, np.inf]), np.float32([3, 0, 0, np.inf, 3, 1e-5, 3])
+    with np.errstate(all="ignore"):
+        assert_close(computed(lambda a, b: ops.Floor(a / b), a, b), np.floor(a / b))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2"])
+def test_narrow_integers_wrap_and_truncate(dtype):
+    top = np.iinfo(dtype).max
+    a, b = np.array([top, 7, 0, 100], dtype), np.array([100, 2, 5, top], dtype)
+    for op, expected in (
+        (ops.Add, a + b),
+        (ops.Subtract, a - b),
+        (ops.Multiply, a * b),
+        (ops.Divide, a // b),
+    ):
+        assert_close(computed(op, a, b), expected)
+
+
+def test_a_constant_beyond_32_bits_is_refused():
+    with pytest.raises(ConversionError, match="beyond 32 bits"):
+        computed(lambda x: x + 2**40, np.array([1]))
+
+
+def test_tile_with_computed_repeats():
+    x, repeats = normal(2, 3, 4, 5), np.array([2, 3, 2, 2])
+    assert_close(computed(ops.Tile, x, repeats), np.tile(x, repeats))
+
+
+@pytest.mark.parametrize(
+    ("op", "function"), [(ops.ReduceLogicalAnd, np.all), (ops.ReduceLogicalOr, np.any)]
+)
+def test_logical_reductions_over_computed_axes(op, function):
+    x = np.array([[1, 1], [0, 1], [0, 0]], bool)
+    got = computed(lambda x, axes: op(x, axes, keep_dims=True), x, np.array([1]))
+    assert_close(got, function(x, 1, keepdims=True))
+
+
+@pytest.mark.parametrize(("op", "function"), [(ops.ReduceMax, np.max), (ops.ReduceMin, np.min)])
+def test_extremes_of_infinities(op, function):
+    lowest = np.finfo(np.float32).min
+    x = np.float32([[-np.inf, -np.inf], [np.inf, np.inf], [lowest, -np.inf], [1, -np.inf]])
+    np.testing.assert_array_equal(computed(lambda x: op(x, [1]), x), function(x, 1))
+
+
+def test_a_strided_convolution_of_one_channel_to_one_column():
+    x, weights = normal(1, 1, 7, 4), normal(2, 1, 3, 3)
+    windows = sliding_window_view(x, (3, 3), (2, 3))[:, :, :, ::2]
+    expected = np.einsum("nchwij,fcij->nfhw", windows, weights)
+    assert_close(computed(lambda x: ops.Convolution(x, weights, strides=(1, 2)), x), expected)

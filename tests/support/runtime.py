@@ -1,0 +1,69 @@
+"""Runs converted models in the real OpenVINO runtime."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import openvino as ov
+
+import moconv
+from moconv.graph import Graph, Range, Value, types
+from moconv.graph.dims import bounds
+from moconv.pipeline import Model, Passes
+
+CORE = ov.Core()
+REGISTRY = moconv.Registry()
+_CONFIG = {"INFERENCE_PRECISION_HINT": "f32"}
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng([seed, *shape]).normal(size=shape).astype(np.float32)
+
+
+def tensor(name, *shape, type=types.f32):
+    """A graph input. None is a size that is not known."""
+    return Value(type, tuple(Range() if dim is None else dim for dim in shape), name)
+
+
+def model_of(inputs, outputs):
+    """A hand-built graph as a model, after the passes. Its outputs are y0, y1, ..."""
+    outputs = [outputs] if isinstance(outputs, Value) else outputs
+    graph = Graph(inputs, outputs, [f"y{at}" for at in range(len(outputs))])
+    passes = Passes(REGISTRY, "")
+    return Model(passes.run(graph, None, {}), Path("test"), [], REGISTRY, passes)
+
+
+def read(model, **options):
+    """The model as OpenVINO reads it from the saved files."""
+    with tempfile.TemporaryDirectory() as folder:
+        xml, weights = model.save(folder, **options)
+        return CORE.read_model(xml.read_bytes(), weights.read_bytes())
+
+
+def run(ir, feed):
+    compiled = CORE.compile_model(ir, "CPU", _CONFIG)
+    return list(compiled.create_infer_request().infer(feed).to_tuple())
+
+
+def reshaped(ir, feed):
+    ir = ir.clone()
+    ir.reshape({name: list(x.shape) for name, x in feed.items()})
+    return ir
+
+
+def assert_close(got, want, tolerance=2e-4):
+    assert (got.dtype, got.shape) == (want.dtype, want.shape)
+    if want.dtype.kind != "f":
+        np.testing.assert_array_equal(got, want)
+        return
+    finite = np.abs(want[np.isfinite(want)].astype(np.float64))
+    floor = tolerance * (finite.mean() if finite.size else 0) + 1e-6
+    np.testing.assert_allclose(got, want, rtol=tolerance, atol=floor)
+
+
+def assert_predicted(model, results):
+    """What inference promised holds for what was computed."""
+    for port, result in zip(model.outputs, results, strict=True):
+        assert port.type.numpy == result.dtype
+        for dim, size in zip(port.shape, result.shape, strict=True):
+            assert bounds(dim)[0] <= size <= bounds(dim)[1], (port, result.shape)
