@@ -39,7 +39,11 @@ def replace_op() -> list[Replacement]:
 
 @hookimpl
 def replace_pattern() -> list[Replacement]:
-    from moconv.ir import division
+    from moconv.ir import division, wide_integers
     from moconv.passes import transposes
 
-    return [transposes.merge_transposes, division.round_quotients]
+    return [
+        transposes.merge_transposes,
+        wide_integers.refuse_wide_constants,
+        division.round_quotients,
+    ]

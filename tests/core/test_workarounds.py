@@ -5,7 +5,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from moconv import ConversionError, ops
-from moconv.graph import types
+from moconv.graph import constant, types
 from tests.support.runtime import assert_close, model_of, normal, read, run, tensor
 
 
@@ -49,9 +49,12 @@ def test_narrow_integers_wrap_and_truncate(dtype):
         assert_close(computed(op, a, b), expected)
 
 
-def test_a_constant_beyond_32_bits_is_refused():
+@pytest.mark.parametrize(
+    "build", [lambda x: x + 2**40, lambda x: ops.Gather([2**40], x, 0), lambda x: constant(2**40)]
+)
+def test_a_constant_beyond_32_bits_is_refused(build):
     with pytest.raises(ConversionError, match="beyond 32 bits"):
-        computed(lambda x: x + 2**40, np.array([1]))
+        computed(build, np.array([0]))
 
 
 def test_tile_with_computed_repeats():

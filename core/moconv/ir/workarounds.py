@@ -9,7 +9,7 @@ from moconv.errors import ConversionError
 from moconv.graph import Node, Op, Value, types
 from moconv.graph.dims import bounds, may_equal
 from moconv.graph.types import LARGEST_F32
-from moconv.lowerings.basics import cast, pad_axis, shape_of
+from moconv.lowerings.basics import along, cast, pad_axis, shape_of
 from moconv.plugin import op_replacement
 
 _ARITHMETIC = (ops.Add, ops.Subtract, ops.Multiply, ops.Divide, ops.Negative)
@@ -39,17 +39,14 @@ def narrow_integers(node: Node) -> Value | None:
     return cast((wide - lowest) % 2**type.bits + lowest, type)
 
 
-@op_replacement("ir.wide-constants", *_ARITHMETIC, ops.Mod, ops.FloorMod, target="ir")
-def wide_constants(node: Node) -> None:
-    """The runtime computes 64-bit integers in 32 bits, and no other form makes up for that."""
-    for value in node.inputs:
-        if value.tensor and value.type in (types.i64, types.u32, types.u64):
-            array = value.tensor.read()
-            if array.size and not -(2**31) <= int(array.min()) <= int(array.max()) < 2**31:
-                raise ConversionError(
-                    "it computes with a constant beyond 32 bits, which OpenVINO would cut short. "
-                    "Cut this part away with --input or --output."
-                )
+@op_replacement("ir.empty-boxes", ops.ROIAlign, target="ir", once=True)
+def empty_boxes(node: Node) -> Value | None:
+    """A box without area gets no samples, and the runtime averages those to NaN rather than 0."""
+    if node.attributes["sampling_ratio"] or node.attributes["aligned_mode"] == "asymmetric":
+        return None
+    starts, ends = ops.Split(node.inputs[1], 1, num_splits=2)
+    is_empty = ops.ReduceLogicalOr(ends <= starts, [1])
+    return ops.Select(along(is_empty, 0, 4), 0, ops.ROIAlign(*node.inputs, **node.attributes))
 
 
 @op_replacement("ir.computed-repeats", ops.Tile, target="ir")
@@ -107,7 +104,7 @@ ALL = [
     one_channel_convolution,
     lrn_bias,
     narrow_integers,
-    wide_constants,
+    empty_boxes,
     computed_repeats,
     computed_axes,
     infinite_extremes,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from moconv import ops
 from moconv.errors import ConversionError
 from moconv.graph import Value, constant, types
-from moconv.lowerings.basics import cast, concat, part, shape_of, size, vector
+from moconv.lowerings.basics import cast, concat, part, shape_of, size, unsqueeze, vector
 
 
 class Attended(NamedTuple):
@@ -52,15 +52,21 @@ def attention(
     )
     scores = ops.MatMul(query, key, transpose_b=True) * factor
     capped = ops.Tanh(scores / softcap) * softcap if softcap > 0 else scores
+
+    def weighted(bias: Value) -> tuple[Value, Value]:
+        weights = ops.Softmax(capped + bias, axis=-1)
+        if softcap > 0:
+            return weights @ value, weights
+        return ops.ScaledDotProductAttention(query, key, value, bias, factor), weights
+
     if bias is None:
-        biased, weights = capped, ops.Softmax(capped, axis=-1)
-        return Attended(weights @ value, scores, capped, biased, weights)
-    biased = capped + bias
+        result, weights = weighted(constant(0, query.type))
+        return Attended(result, scores, capped, capped, weights)
     # Softmax gives NaN for a row of nothing but -inf, so open such rows and zero them afterwards.
+    bias = unsqueeze(bias, range(4 - bias.rank))
     is_blind = ops.ReduceLogicalAnd(ops.IsInf(bias, detect_positive=False), [-1], keep_dims=True)
-    weights = ops.Softmax(capped + ops.Select(is_blind, 0, bias), axis=-1)
-    result = ops.Select(is_blind, 0, weights @ value)
-    return Attended(result, scores, capped, biased, ops.Select(is_blind, 0, weights))
+    result, weights = (ops.Select(is_blind, 0, x) for x in weighted(ops.Select(is_blind, 0, bias)))
+    return Attended(result, scores, capped, capped + bias, weights)
 
 
 def _repeated_heads(x: Value, query: Value) -> Value:

@@ -137,6 +137,25 @@ def test_non_max_suppression(seed, overlap, centred):
     )
 
 
+@pytest.mark.parametrize("mode", ["half_pixel", "output_half_pixel"])
+def test_roi_align_of_boxes_that_are_empty_or_reach_outside(mode):
+    boxes = np.float32([[0, 0, 0, 0], [1, 1, 3, 1], [-3, -2, 9, 2], [1, 0.5, 2, 3]])
+    check(
+        *one_node(
+            "RoiAlign",
+            X,
+            Fed(boxes),
+            [0, 1, 0, 1],
+            output_height=2,
+            coordinate_transformation_mode=mode,
+        )
+    )
+
+
+def test_the_norm_of_integers_is_truncated():
+    check(*one_node("ReduceL2", np.int32([[2, 2], [3, 4]]), [1]))
+
+
 def test_random_nodes_draw_their_own_normal_numbers():
     nodes = [node("RandomNormalLike", ["x"], [name], mean=3.0, scale=2.0) for name in "ab"]
     feed = {"x": normal(200, 500)}

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from moconv import ops
 from moconv.graph import Ints, Op, Value, constant, types
-from moconv.lowerings.basics import scalar
+from moconv.lowerings.basics import cast, scalar
 from moconv.plugin import Extractors
 
 extractor = Extractors()
@@ -32,6 +32,11 @@ def _log_sum_exp(x: Value, over: _Over) -> Value:
     return ops.Log(over(ops.ReduceSum, ops.Exp(shifted))) + finite(over(ops.ReduceMax, x))
 
 
+def _euclidean(x: Value, over: _Over) -> Value:
+    real = x if x.type.is_float else cast(x, types.f32)
+    return cast(ops.Sqrt(over(ops.ReduceSum, real * real)), x.type)
+
+
 _Formula: TypeAlias = Callable[[Value, _Over], Value]
 _FORMULAS: dict[str, _Formula] = {
     "ReduceSum": lambda x, over: over(ops.ReduceSum, x),
@@ -44,7 +49,7 @@ _FORMULAS: dict[str, _Formula] = {
         ops.ReduceLogicalAnd if x.type is types.boolean else ops.ReduceMin, x
     ),
     "ReduceL1": lambda x, over: over(ops.ReduceSum, ops.Abs(x)),
-    "ReduceL2": lambda x, over: ops.Sqrt(over(ops.ReduceSum, x * x)),
+    "ReduceL2": _euclidean,
     "ReduceSumSquare": lambda x, over: over(ops.ReduceSum, x * x),
     "ReduceLogSum": lambda x, over: ops.Log(over(ops.ReduceSum, x)),
     "ReduceLogSumExp": _log_sum_exp,

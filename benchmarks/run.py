@@ -1,0 +1,98 @@
+"""Prints moconv's time and peak memory beside ovc's: `python run.py [NAME | FILE]...`.
+
+Run it with the Python of an environment that holds both. It needs Linux or macOS.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import models
+
+RUNS = 5
+BIN = Path(sys.executable).parent
+STORE = Path(__file__).parents[1] / "build" / "models"
+RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+ENVIRONMENT = os.environ | {"CI": "true"}  # keeps OpenVINO's usage statistics off
+
+# The second call is timed, so that imports do not count.
+API_TIMER = """
+import sys, time, {module}
+model, folder = sys.argv[1:]
+for xml in (folder + "/first.xml", folder + "/second.xml"):
+    start = time.perf_counter()
+    {call}
+print(time.perf_counter() - start)
+"""
+API_CALLS = {
+    "moconv": "moconv.convert(model).save(xml)",
+    "openvino": "openvino.save_model(openvino.convert_model(model), xml, compress_to_fp16=False)",
+}
+
+
+def command_line(tool, model, fp16):
+    """Seconds and peak megabytes of the whole process."""
+    with tempfile.TemporaryDirectory() as folder:
+        xml = Path(folder, "model.xml")
+        if tool == "moconv":
+            command = [BIN / "moconv", "convert", model, "-o", xml] + ["--compress-to-fp16"] * fp16
+        else:
+            command = [BIN / "ovc", model, "--output_model", xml, f"--compress_to_fp16={fp16}"]
+        start = time.perf_counter()
+        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=ENVIRONMENT)
+        _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            sys.exit(f"{tool} failed on {model}")
+        return time.perf_counter() - start, usage.ru_maxrss * RSS_UNIT / 1e6
+
+
+def python_api(tool, model):
+    script = API_TIMER.format(module=tool, call=API_CALLS[tool])
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-c", script, model, folder]
+        return (float(subprocess.check_output(command, env=ENVIRONMENT)),)
+
+
+def compare(measure, *arguments):
+    """Table cells of medians, from runs in which the two tools take turns."""
+    rounds = [[measure(tool, *arguments) for tool in API_CALLS] for _ in range(RUNS)]
+    ours, theirs = (
+        [statistics.median(figures) for figures in zip(*runs, strict=True)]
+        for runs in zip(*rounds, strict=True)
+    )
+    cells = [f"{ours[0]:.3f} s", f"{theirs[0]:.3f} s", f"{theirs[0] / ours[0]:.1f}x"]
+    return cells + ([f"{ours[1]:.0f} MB", f"{theirs[1]:.0f} MB"] if ours[1:] else ["", ""])
+
+
+def find(name):
+    if name not in models.NAMES:
+        return Path(name)
+    path = STORE / f"{name}.onnx"
+    if not path.exists():
+        STORE.mkdir(parents=True, exist_ok=True)
+        # In a process of its own: a child's peak memory would count this one's.
+        subprocess.run([sys.executable, models.__file__, name, path], check=True)
+    return path
+
+
+def main():
+    paths = [find(name) for name in sys.argv[1:] or models.NAMES]
+    print("| model | way | moconv | ovc | speed-up | moconv's peak | ovc's peak |")
+    print("| --- | --- | ---: | ---: | ---: | ---: | ---: |")
+    for path in paths:
+        title = f"{path.stem}, {path.stat().st_size / 1e6:.0f} MB"
+        for way, measure, *options in (
+            ("command", command_line, False),
+            ("command, float16", command_line, True),
+            ("Python API", python_api),
+        ):
+            print("|", " | ".join([title, way, *compare(measure, path, *options)]), "|", flush=True)
+            title = ""
+
+
+if __name__ == "__main__":
+    main()
