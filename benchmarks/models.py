@@ -20,7 +20,8 @@ def export(repository, loader, path):
     import torch
     import transformers
 
-    network = getattr(transformers, loader).from_pretrained(repository, use_cache=False).eval()
+    network = getattr(transformers, loader).from_pretrained(repository).eval()
+    network.config.use_cache = False
     if network.main_input_name == "pixel_values":
         examples, axes = {"pixel_values": torch.zeros(2, 3, 224, 224)}, {0: "batch"}
     else:

@@ -8,7 +8,10 @@ class MoconvError(Exception):
 
 
 class ConversionError(MoconvError):
-    """The model cannot be converted, or the result cannot be written."""
+    """The model cannot be converted, or the result cannot be written.
+
+    An extractor or a shape rule states only the cause; the file and the node are added for it.
+    """
 
 
 class UnknownRankError(ConversionError):
@@ -16,8 +19,8 @@ class UnknownRankError(ConversionError):
 
     def __init__(self) -> None:
         super().__init__(
-            "a tensor's number of axes is not known. "
-            'Give the shapes of the model\'s inputs, as in --input "name[1,3,?,?]"'
+            "a tensor's number of axes is not known before the model runs. If an input lacks its "
+            'shape, give it, as in --input "name[1,3,?,?]"; else cut the graph before this node.'
         )
 
 

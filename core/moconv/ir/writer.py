@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import BinaryIO
 
-from moconv import ops
 from moconv.errors import ConversionError, PluginError, UnknownRankError
 from moconv.graph import Graph, Node, Shape, Tensor, Value, bodies, types
 from moconv.ir import text
@@ -100,7 +99,7 @@ class _GraphWriter:
         self.xml = f"<layers>\n{layers}</layers>\n<edges>\n{edges}</edges>\n"
 
     def _node(self, node: Node) -> None:
-        op, nested = node.op, bodies(node) if node.op is ops.If else {}
+        op, nested = node.op, bodies(node)
         data = "".join(
             [
                 f' {op.spelling.get(key, key)}="{text.attribute(value)}"'

@@ -97,7 +97,7 @@ from moconv.ops.reductions import (
     ReduceSum,
 )
 from moconv.ops.shaping import Reshape, ShapeOf, Squeeze, Unsqueeze
-from moconv.ops.vision import GridSample, Interpolate, NonMaxSuppression, ROIAlign, scaled_size
+from moconv.ops.vision import GridSample, Interpolate, NonMaxSuppression, ROIAlign
 from moconv.ops.windows import (
     AvgPool,
     Convolution,
@@ -220,7 +220,7 @@ __all__ = [
     "Transpose",
     "Unsqueeze",
     "VariadicSplit",
-    "scaled_size",
+
 ]  # fmt: skip
 
 STANDARD = [value for value in list(globals().values()) if isinstance(value, Declaration)]

@@ -12,7 +12,8 @@ from moconv.ops.checks import of_rank
 def _length(start: float, stop: float, step: float) -> int:
     if step == 0 or not np.isfinite([start, stop, step]).all():
         raise ConversionError(f"a range from {start} to {stop} by {step} has no end")
-    return max(ceil((stop - start) / step), 0)
+    count = -((start - stop) // step) if isinstance(step, int) else ceil((stop - start) / step)
+    return max(int(count), 0)
 
 
 def _range(start: Array, stop: Array, step: Array, *, output_type: ElementType) -> Array:

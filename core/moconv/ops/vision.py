@@ -13,7 +13,7 @@ from moconv.ops.checks import known_axes, of_rank
 _SCALE_SLACK = 1e-6  # OpenVINO adds this, so that a scale of 1/3 takes 3 to 1
 
 
-def scaled_size(size: Dim, scale: float) -> Dim:
+def _scaled_size(size: Dim, scale: float) -> Dim:
     return as_size(between(*(end if end == inf else floor(end * scale) for end in bounds(size))))
 
 
@@ -51,7 +51,7 @@ def Interpolate(
         elif amounts.known is None:
             dims[axis] = Range()
         else:
-            dims[axis] = scaled_size(dims[axis], amounts.known[position].item() + _SCALE_SLACK)
+            dims[axis] = _scaled_size(dims[axis], amounts.known[position].item() + _SCALE_SLACK)
     return tuple(dims)
 
 

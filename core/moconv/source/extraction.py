@@ -105,4 +105,8 @@ def _in_context(error: ConversionError, node: SourceNode, inputs: list[Value | N
     for name, value in list(zip(node.inputs, inputs, strict=False))[:8]:
         if value is not None:
             lines.append(f"  input {name!r}: {value.describe()}")
+    if not str(error).endswith("."):  # a full sentence has given its own advice
+        lines.append(
+            "Check the model's input shapes, or cut this node away with --input or --output."
+        )
     return "\n".join(lines)

@@ -1,0 +1,37 @@
+"""The manual's lists and examples match the product."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from moconv.pipeline import Passes
+from moconv_onnx.extractors import ALL
+from tests.support.runtime import CORE, REGISTRY
+
+ROOT = Path(__file__).parents[1]
+
+
+def page(name):
+    return (ROOT / name).read_text("utf-8")
+
+
+def test_the_operator_table_is_complete():
+    table = page("docs/onnx.md").split("## Operators")[1].split("## ")[0]
+    cells = re.findall(r"^\| [a-z]+ \| (.*) \|$", table, re.MULTILINE)
+    assert set(", ".join(cells).split(", ")) == {extractor.operator for extractor in ALL}
+
+
+def test_every_pass_for_the_runtime_is_explained():
+    names = {entry.name for entry in Passes(REGISTRY, "").schedule if entry.name.startswith("ir.")}
+    assert set(re.findall(r"`(ir\.[\w-]+)`", page("docs/openvino.md"))) == names
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/usage.md"])
+def test_the_python_example_runs(name, tmp_path, monkeypatch):
+    shutil.copy(ROOT / "examples" / "tiny_cnn.onnx", tmp_path / "model.onnx")
+    monkeypatch.chdir(tmp_path)
+    (example,) = re.findall(r"```python\n(.*?)```", page(name), re.DOTALL)
+    exec(example, {})
+    assert CORE.read_model("ir/model.xml").output().partial_shape[1] == 10
