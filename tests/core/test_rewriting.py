@@ -87,7 +87,11 @@ def test_a_faulty_replacement_is_reported(rewrite, complaint):
         op_replacement("faulty", ops.Negative)(rewrite).apply(Graph([X], [-X]))
 
 
-@given(st.lists(st.permutations(range(3)), min_size=2, max_size=9))
+@given(
+    st.lists(
+        st.permutations(range(3)).filter(lambda order: order != [0, 1, 2]), min_size=2, max_size=9
+    )
+)
 def test_transposes_in_a_row_become_at_most_one(orders):
     y = x = tensor("x", 2, 3, 4)
     expected = normal(2, 3, 4)

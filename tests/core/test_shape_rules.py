@@ -261,7 +261,7 @@ LIMITS = st.integers(-9, 9) | st.sampled_from([2**63 - 1, -(2**63)])
 
 @given(st.integers(1, 6), LIMITS, LIMITS, st.sampled_from([-3, -1, 1, 2]), st.booleans())
 def test_a_folded_slice_equals_the_runtimes(size, start, stop, step, dynamic):
-    assume(not (dynamic and start == stop))  # the runtime raises: its own rules disagree there
+    assume(not (dynamic and step < 0 and start < -size))  # there, the runtime may raise
     x, data = tensor("x", None if dynamic else size), normal(size)
     limits = [start], [stop], [step], [0]
     model = model_of([x], ops.Slice(x, *limits))

@@ -25,7 +25,8 @@ def deformable_convolution(
     offset_groups: int = 1,
 ) -> Value:
     """The offsets' channels are [offset group, tap, axis], and the mask's [offset group, tap]."""
-    for count, divisor in ((x.dims[1], offset_groups), (weights.dims[0], groups)):
+    channels = None if x.shape is None else x.shape[1]
+    for count, divisor in ((channels, offset_groups), (weights.dims[0], groups)):
         if divisor < 1 or (isinstance(count, int) and count % divisor):
             raise ConversionError(f"{count} channels do not divide into {divisor} groups")
     rank, taps = len(window.kernel), prod(window.kernel)

@@ -51,8 +51,10 @@ def _counts_and_scales(
 
 
 @op_replacement("onnx.lower-resize", Resize, run_before=["lowered"])
-def lower_resize(node: Node) -> Value:
+def lower_resize(node: Node) -> Value | None:
     x, amounts, *crop = node.inputs
+    if x.shape is None:  # saving will ask for the shape
+        return None
     axes, policy, sampling = (node.attributes[name] for name in ("axes", "policy", "sampling"))
     counts, scales = _counts_and_scales(x, amounts, axes, policy)
     if scales is not None and not crop and _may_keep_all_sizes(scales):

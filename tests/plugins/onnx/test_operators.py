@@ -156,6 +156,28 @@ def test_the_norm_of_integers_is_truncated():
     check(*one_node("ReduceL2", np.int32([[2, 2], [3, 4]]), [1]))
 
 
+@pytest.mark.parametrize(
+    ("operator", "operands", "opset"),
+    [
+        ("Conv", [normal(2, 3, 3, 3), normal(2)], 21),
+        ("ConvTranspose", [normal(3, 2, 3, 3), normal(2)], 21),
+        ("DeformConv", [normal(2, 3, 3, 3), normal(2, 18, 2, 2)], 21),
+        ("Upsample", [np.float32([1, 1, 2, 2])], 9),
+        ("Resize", [None, None, [2, 3, 8, 8]], 21),
+    ],
+)
+def test_an_unknown_shape_stays_unknown_until_saving_asks_for_it(
+    tmp_path, operator, operands, opset
+):
+    proto, _ = one_node(operator, X, *operands, opset=opset)
+    proto.graph.input[0].type.tensor_type.ClearField("shape")
+    (tmp_path / "m.onnx").write_bytes(proto.SerializeToString())
+    model = moconv.convert(tmp_path / "m.onnx")
+    assert model.outputs[0].shape is None
+    with pytest.raises(moconv.ConversionError, match="the input 'x0' has no shape"):
+        model.save(tmp_path)
+
+
 def test_random_nodes_draw_their_own_normal_numbers():
     nodes = [node("RandomNormalLike", ["x"], [name], mean=3.0, scale=2.0) for name in "ab"]
     feed = {"x": normal(200, 500)}
