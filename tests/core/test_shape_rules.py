@@ -57,7 +57,7 @@ def test_upsampling():
     assert inferred(y) == "[1,3,454,454]"
 
 
-@pytest.mark.parametrize("row", map(json.loads, INTERPOLATIONS))
+@pytest.mark.parametrize("row", [json.loads(line) for line in INTERPOLATIONS])
 def test_interpolate(row):
     by = "sizes" if "sizes" in row else "scales"
     x = tensor("x", *row["input"])

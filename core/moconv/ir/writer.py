@@ -78,11 +78,11 @@ class _GraphWriter:
         self._constants: dict[object, str] = {}
         self._names = {value: value.name for value in graph.inputs}
         self._names.update(zip(graph.outputs, graph.output_names, strict=True))
-        self._uncompressed = set(graph.outputs)
+        self._uncompressed: set[Value] = set()
         if shared.compress:
             from moconv.ir.compression import steering_constants
 
-            self._uncompressed |= steering_constants(graph)
+            self._uncompressed = steering_constants(graph)
 
         for value in graph.inputs:
             data = (
