@@ -14,12 +14,15 @@ _EXACT = (
 
 @graph_replacement("ir.refuse-wide-constants", target="ir")
 def refuse_wide_constants(graph: Graph) -> Graph:
+    users: dict[Value, object] = {}  # one for each value, so that a shared constant is read once
     for name, value in zip(graph.output_names, graph.outputs, strict=True):
-        _check(value, f"the output {name!r}")
+        users.setdefault(value, f"the output {name!r}")
     for body in graph.with_bodies():
         for node in (node for op in _EXACT for node in body.nodes_by_op.get(op.name, ())):
             for value in node.inputs:
-                _check(value, node)
+                users.setdefault(value, node)
+    for value, user in users.items():
+        _check(value, user)
     return graph
 
 

@@ -28,6 +28,11 @@ def sizes(x: Value, axes: Iterable[int]) -> Value:
     return ops.Gather(shape_of(x), chosen, 0) if chosen else constant([], types.i64)
 
 
+def element_count(shape: Value) -> Value:
+    """The product of a vector of sizes, as a scalar."""
+    return constant(1) if shape.shape == (0,) else ops.ReduceProd(shape, [0])
+
+
 def scalar(x: Value) -> Value:
     """A tensor of one element, without its axes."""
     return x if x.shape == () else ops.Reshape(x, [])

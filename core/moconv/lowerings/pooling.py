@@ -8,7 +8,7 @@ import numpy as np
 from moconv import ops
 from moconv.errors import ConversionError
 from moconv.graph import Value, constant
-from moconv.lowerings.basics import arange, full, shape_of, sizes, vector
+from moconv.lowerings.basics import arange, element_count, full, shape_of, sizes, vector
 from moconv.lowerings.convolution import convolution
 from moconv.lowerings.padding import Window
 
@@ -26,7 +26,7 @@ def max_pool(x: Value, window: Window, ceil_mode: bool = False) -> Sequence[Valu
 
     lowest = -inf if x.type.is_float else np.iinfo(str(x.type.numpy)).min
     y, places = ops.MaxPool(padded(x, lowest), **window._replace(auto_pad="explicit").attributes())
-    cells = ops.Reshape(arange(ops.ReduceProd(shape_of(x), [0])), shape_of(x))
+    cells = ops.Reshape(arange(element_count(shape_of(x))), shape_of(x))
     indices = ops.Gather(ops.Reshape(padded(cells, 0), [-1]), places, 0)
     return y if max(window.dilations) > 1 else ops.MaxPool(x, **window.attributes())[0], indices
 

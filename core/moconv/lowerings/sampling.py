@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from moconv import ops
 from moconv.graph import Value, constant, types
-from moconv.lowerings.basics import along, arange, cast, size, sizes, vector
+from moconv.lowerings.basics import along, arange, cast, element_count, size, sizes, vector
 
 Mode: TypeAlias = Literal["nearest", "linear", "cubic"]
 Coordinates: TypeAlias = Literal[
@@ -43,7 +43,7 @@ def resample(x: Value, stretch: Stretch, sampling: Sampling) -> tuple[Value, Val
     axis = stretch.axis
     if x.rank > _HIGHEST_RANK:
         before, after = sizes(x, range(axis)), sizes(x, range(axis + 1, x.rank))
-        flat = ops.Reshape(x, vector(ops.ReduceProd(vector(1, before), [0]), size(x, axis), -1))
+        flat = ops.Reshape(x, vector(element_count(before), size(x, axis), -1))
         y, outside = resample(flat, stretch._replace(axis=1), sampling)
         outside = None if outside is None else along(ops.Reshape(outside, [-1]), axis, x.rank)
         return ops.Reshape(y, vector(before, stretch.cells, after)), outside

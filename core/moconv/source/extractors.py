@@ -53,10 +53,10 @@ class Extractor:
         self, node: SourceNode, inputs: list[Value | None], attributes: Mapping[str, Any]
     ) -> Sequence[Value | None]:
         self._check_inputs(inputs)
-        self._check_attributes(attributes)
+        keywords = self._checked_attributes(attributes)
         if self._signature.takes_node:
-            attributes = {**attributes, "node": node}
-        outputs = self.function(*inputs, **attributes)
+            keywords["node"] = node
+        outputs = self.function(*inputs, **keywords)
         return (outputs,) if isinstance(outputs, Value) else outputs
 
     def _check_inputs(self, inputs: list[Value | None]) -> None:
@@ -70,7 +70,8 @@ class Extractor:
                 name = repr(required[at]) if at < len(required) else at
                 raise ConversionError(f"its input {name} is missing")
 
-    def _check_attributes(self, attributes: Mapping[str, Any]) -> None:
+    def _checked_attributes(self, attributes: Mapping[str, Any]) -> dict[str, Any]:
+        """Files store a flag as 0 or 1; the function gets the bool that it asks for."""
         accepted = self._signature.attributes
         for name, value in attributes.items():
             if name not in accepted:
@@ -81,6 +82,7 @@ class Extractor:
                 )
         if missing := self._signature.required_attributes.difference(attributes):
             raise ConversionError(f"the attribute {min(missing)!r} is missing")
+        return {name: bool(x) if accepted[name] is bool else x for name, x in attributes.items()}
 
 
 def _conforms(value: object, annotation: Any) -> bool:

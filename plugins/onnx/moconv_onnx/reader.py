@@ -92,12 +92,8 @@ class _GraphReader:
 
     def _listed_constant(self, node: Any) -> Tensor | None:
         for attribute in node.attribute:
-            if attribute.name in _CONSTANT_TYPES and attribute.type in (
-                _FLOAT,
-                _INT,
-                _FLOATS,
-                _INTS,
-            ):
+            is_numeric = attribute.type in (_FLOAT, _INT, _FLOATS, _INTS)
+            if is_numeric and attribute.name in _CONSTANT_TYPES:
                 return constant(self._attribute(attribute), _CONSTANT_TYPES[attribute.name]).tensor
         return None
 

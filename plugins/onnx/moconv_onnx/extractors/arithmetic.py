@@ -92,9 +92,7 @@ def where(condition: Value, x: Value, y: Value) -> Value:
 
 @extractor("IsInf", since=10)
 def is_inf(x: Value, *, detect_negative: bool = True, detect_positive: bool = True) -> Value:
-    return ops.IsInf(
-        x, detect_negative=bool(detect_negative), detect_positive=bool(detect_positive)
-    )
+    return ops.IsInf(x, detect_negative=detect_negative, detect_positive=detect_positive)
 
 
 # `saturate` and `round_mode` concern only 8-bit floats, which are refused.

@@ -26,7 +26,7 @@ def gemm(
 ) -> Value:
     if not a.type.is_float and (alpha % 1 or beta % 1):
         raise ConversionError("a fractional alpha or beta is not supported for integers")
-    y = ops.MatMul(a, b, transpose_a=bool(transA), transpose_b=bool(transB))
+    y = ops.MatMul(a, b, transpose_a=transA, transpose_b=transB)
     y = y if alpha == 1 else y * alpha
     if c is None or beta == 0:
         return y

@@ -63,7 +63,7 @@ def gru(
         bias = concat([z, reset, *hidden], 1)
     return _run(
         ops.GRUSequence, x, [h], lengths, [w, r, bias], layout, hidden_size, direction,
-        linear_before_reset=bool(linear_before_reset),
+        linear_before_reset=linear_before_reset,
     )  # fmt: skip
 
 

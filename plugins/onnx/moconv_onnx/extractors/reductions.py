@@ -71,7 +71,7 @@ def _add_reduction(operator: str, formula: _Formula) -> None:
     ) -> Value:
         if axes is None or not axes.elements():
             axes = None if noop_with_empty_axes or not x.rank else constant(range(x.rank))
-        return formula(x, _Over(axes, bool(keepdims)))
+        return formula(x, _Over(axes, keepdims))
 
 
 for _operator, _formula in _FORMULAS.items():
@@ -80,4 +80,4 @@ for _operator, _formula in _FORMULAS.items():
 
 @extractor("CumSum", since=11)
 def cum_sum(x: Value, axis: Value, *, exclusive: bool = False, reverse: bool = False) -> Value:
-    return ops.CumSum(x, scalar(axis), exclusive=bool(exclusive), reverse=bool(reverse))
+    return ops.CumSum(x, scalar(axis), exclusive=exclusive, reverse=reverse)

@@ -2,7 +2,7 @@
 
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value, types
-from moconv.lowerings.basics import full, require, shape_of, sizes, vector
+from moconv.lowerings.basics import element_count, full, require, shape_of, sizes, vector
 from moconv.plugin import Extractors
 
 extractor = Extractors()
@@ -48,7 +48,7 @@ def shape(x: Value, *, start: int = 0, end: int | None = None) -> Value:
 
 @extractor("Size")
 def size(x: Value) -> Value:
-    return ops.ReduceProd(vector(1, shape_of(x)), [0])
+    return element_count(shape_of(x))
 
 
 @extractor("Reshape")
@@ -69,7 +69,7 @@ def flatten(x: Value, *, axis: int = 1) -> Value:
     if axis <= 1:
         return ops.Reshape(x, [1 - axis, -1], special_zero=True)
     halves = range(axis), range(axis, x.rank)
-    counts = [ops.ReduceProd(sizes(x, half), [0]) if half else 1 for half in halves]
+    counts = [element_count(sizes(x, half)) for half in halves]
     return ops.Reshape(x, vector(*counts))
 
 

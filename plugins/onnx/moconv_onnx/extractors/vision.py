@@ -24,7 +24,7 @@ def grid_sample(
 ) -> Value:
     kind = _GRID_MODES.get(mode, mode)
     return ops.GridSample(
-        x, grid, align_corners=bool(align_corners), mode=kind, padding_mode=padding_mode
+        x, grid, align_corners=align_corners, mode=kind, padding_mode=padding_mode
     )
 
 
