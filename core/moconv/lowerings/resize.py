@@ -6,7 +6,7 @@ from functools import reduce
 from moconv import ops
 from moconv.errors import ConversionError
 from moconv.graph import Value, types
-from moconv.lowerings.basics import cast, require, sizes
+from moconv.lowerings.basics import cast, require, shape_of, sizes, vector
 from moconv.lowerings.sampling import Sampling, Stretch, resample
 
 _NATIVE_MODES = {"nearest": "nearest", "linear": "linear_onnx", "cubic": "cubic"}
@@ -97,6 +97,14 @@ def _is_native(x: Value, axis: int, sampling: Sampling, has_whole_scales: bool) 
 def _interpolate(
     x: Value, axes: list[int], counts: Value, scales: Value | None, sampling: Sampling
 ) -> Value:
+    spatial = list(range(2, x.rank))
+    if sampling.mode == "linear" and axes != spatial:
+        # On constant data, the runtime takes this mode only for all spatial axes, in order.
+        places = [axes.index(axis) if axis in axes else len(axes) + axis for axis in spatial]
+        counts = ops.Gather(vector(counts, shape_of(x)), places, 0)
+        if scales is not None:
+            scales = ops.Gather(ops.Concat(scales, [1] * x.rank, axis=0), places, 0)
+        axes = spatial
     y = ops.Interpolate(
         x,
         counts if scales is None else scales,

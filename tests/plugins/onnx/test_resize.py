@@ -168,6 +168,17 @@ def test_sizes_from_scales(shape, scales, expected):
     assert check(proto, feed).outputs[0].describe() == expected
 
 
+@pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
+@pytest.mark.parametrize(("axes", "scales"), [([3], [2]), ([2], [1.5]), ([3, 2], [0.5, 2])])
+def test_constant_data_which_the_runtime_resizes_as_it_compiles(mode, axes, scales):
+    nodes = [
+        node("Resize", ["table", "", "scales"], ["t"], mode=mode, axes=axes),
+        node("Add", ["t", "x"], ["y"]),
+    ]
+    feed, constants = {"x": normal(1)}, {"table": normal(1, 2, 4, 5), "scales": f32(*scales)}
+    check(model_of(nodes, feed, constants=constants), feed)
+
+
 def test_integers_resize_by_nearest_neighbour():
     x = np.arange(24, dtype=np.uint8).reshape(1, 2, 3, 4)
     check(*one_node("Resize", x, None, f32(1, 1, 2, 1.5)))
