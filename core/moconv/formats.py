@@ -21,6 +21,7 @@ class Option(NamedTuple):
     name: str
     help: str
     type: type = str
+    metavar: str | None = None
 
 
 class Frontend(NamedTuple):

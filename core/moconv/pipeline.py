@@ -14,7 +14,7 @@ from moconv.output_files import replacing
 from moconv.registry import Registry
 from moconv.rewriting import Replacement
 from moconv.source import Port
-from moconv.source.cutting import extract_between
+from moconv.source.cutting import choose_ends, extract_between
 from moconv.source.extractors import ExtractorTable
 from moconv.source.selection import InputChoice, parse_inputs, parse_outputs
 
@@ -55,9 +55,17 @@ class Model:
     """A converted model. Its weights are still in the source files, until `save` copies them."""
 
     def __init__(
-        self, graph: Graph, path: Path, sources: Sequence[Path], registry: Registry, passes: Passes
+        self,
+        graph: Graph,
+        path: Path,
+        sources: Sequence[Path],
+        registry: Registry,
+        passes: Passes,
+        notes: Sequence[str] = (),
     ) -> None:
         self.graph = graph
+        self.metadata = graph.metadata
+        self.notes = notes
         self._path = path
         self._sources = sources
         self._registry = registry
@@ -65,12 +73,14 @@ class Model:
 
     @property
     def inputs(self) -> list[Port]:
-        return [Port(value.name, value.type, value.shape) for value in self.graph.inputs]
+        ports = [Port(value.name, value.type, value.shape) for value in self.graph.inputs]
+        return [port for port in ports if port.name not in self.graph.states]
 
     @property
     def outputs(self) -> list[Port]:
         named = zip(self.graph.output_names, self.graph.outputs, strict=True)
-        return [Port(name, value.type, value.shape) for name, value in named]
+        states = set(self.graph.states.values())
+        return [Port(name, value.type, value.shape) for name, value in named if name not in states]
 
     def save(self, path: str | PathLike[str], *, compress_to_fp16: bool = False) -> list[Path]:
         """Write to a .xml file or into a folder, and return the paths of the files."""
@@ -108,9 +118,9 @@ def convert(
         _check_options(frontend, options)
         passes = Passes(registry, frontend.name)
         table = ExtractorTable(registry.collect("extract", framework=frontend.name))
-        source = frontend.load(path, **options)
-        graph = passes.run(extract_between(source, inputs, outputs, table), None, options)
-    return Model(graph, path, [file.path for file in source.files], registry, passes)
+        source, chosen, ends = choose_ends(frontend.load(path, **options), inputs, outputs)
+        graph = passes.run(extract_between(source, chosen, ends, table), None, options)
+    return Model(graph, path, [file.path for file in source.files], registry, passes, source.notes)
 
 
 def _check_options(frontend: Frontend, options: Mapping[str, Any]) -> None:

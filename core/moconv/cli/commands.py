@@ -30,6 +30,7 @@ class _WithFrontendOptions(click.Command):
                 type=option.type,
                 is_flag=option.type is bool or None,
                 default=None,
+                metavar=option.metavar,
                 help=f"{option.help} [{frontend.name}]",
             )
             for _, frontend in ctx.obj.collect("frontends")

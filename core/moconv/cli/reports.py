@@ -21,7 +21,10 @@ def summary(source: Path, model: Model, files: Sequence[Path], seconds: float) -
         rows += [(title, port.name, port.describe()) for port in ports[:_MOST_PORTS]]
         if len(ports) > _MOST_PORTS:
             rows.append((title, f"and {len(ports) - _MOST_PORTS} more", ""))
-    return f"Converted {printable(str(source))} in {seconds:.2f} s\n{_table(rows)}"
+    for section, values in model.metadata.items():
+        rows += [(section, name, str(value)) for name, value in values.items()]
+    lines = [f"Converted {printable(str(source))} in {seconds:.2f} s", _table(rows)]
+    return "\n".join([*lines, *map(printable, model.notes)])
 
 
 def plugins(registry: Registry) -> str:

@@ -2,7 +2,7 @@
 
 from moconv.graph import dims, types
 from moconv.graph.dims import Dim, Dims, Range, Shape
-from moconv.graph.graph import Graph, bodies
+from moconv.graph.graph import Graph, Metadata, bodies
 from moconv.graph.op import Declaration, MultiOp, Op, Outputs, multi_op, op
 from moconv.graph.tensor import FileRange, SourceFile, Tensor
 from moconv.graph.text import dump
@@ -11,6 +11,6 @@ from moconv.graph.values import Node, Operand, Value, constant
 
 __all__ = [
     "Array", "Declaration", "Dim", "Dims", "ElementType", "FileRange", "Floats", "Graph", "Ints",
-    "MultiOp", "Node", "Op", "Operand", "Outputs", "Range", "Shape", "SourceFile", "Tensor",
-    "Value", "bodies", "constant", "dims", "dump", "multi_op", "op", "types",
+    "Metadata", "MultiOp", "Node", "Op", "Operand", "Outputs", "Range", "Shape", "SourceFile",
+    "Tensor", "Value", "bodies", "constant", "dims", "dump", "multi_op", "op", "types",
 ]  # fmt: skip

@@ -5,21 +5,37 @@ So nothing is ever dead, and a rewritten graph shares every untouched node with 
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
+from typing import TypeAlias
 
 from moconv.errors import PluginError
 from moconv.graph.builder import build
 from moconv.graph.values import Node, Value, claim
 
+Metadata: TypeAlias = Mapping[str, Mapping[str, int | str]]
+"""What a model's user needs to know, as sections of named values."""
+
 
 class Graph:
-    """A model, or the body of a node. A body sees outer values only through its inputs."""
+    """A model, or the body of a node. A body sees outer values only through its inputs.
+
+    `states` maps the name of an input to that of an output. Such an input is not the caller's: it
+    is zero at first, and then what the output was in the call before.
+    """
 
     def __init__(
-        self, inputs: Sequence[Value], outputs: Sequence[Value], output_names: Sequence[str] = ()
+        self,
+        inputs: Sequence[Value],
+        outputs: Sequence[Value],
+        output_names: Sequence[str] = (),
+        states: Mapping[str, str] = MappingProxyType({}),
+        metadata: Metadata = MappingProxyType({}),
     ) -> None:
         self.inputs = tuple(inputs)
         self.outputs = tuple(outputs)
         self.output_names = tuple(output_names) or ("",) * len(outputs)
+        self.states = states
+        self.metadata = metadata
 
     @classmethod
     def trace(cls, function: Callable[..., Sequence[Value]], operands: Sequence[Value]) -> "Graph":
@@ -66,7 +82,7 @@ class Graph:
                 yield from body.with_bodies()
 
     def with_outputs(self, outputs: Sequence[Value]) -> "Graph":
-        return Graph(self.inputs, outputs, self.output_names)
+        return Graph(self.inputs, outputs, self.output_names, self.states, self.metadata)
 
     def substitute(self, changes: Mapping[Value, Value]) -> "Graph":
         """A graph in which each key gives way to its equivalent, which inherits its name."""

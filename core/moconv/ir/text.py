@@ -3,7 +3,7 @@
 import re
 from math import isinf
 
-from moconv.graph import ElementType, Shape
+from moconv.graph import ElementType, Metadata, Shape
 from moconv.graph.dims import format_bounds
 from moconv.graph.types import LARGEST_F32
 
@@ -50,3 +50,12 @@ def attribute(value: object) -> str:
     if isinstance(value, float) and isinf(value):  # older runtimes misread "inf"
         return str(LARGEST_F32 if value > 0 else -LARGEST_F32)
     return escaped(value) if isinstance(value, str) else str(value)
+
+
+def metadata(sections: Metadata) -> str:
+    """The names are a plugin's own identifiers, never text from a model."""
+    content = ""
+    for section, values in sections.items():
+        entries = "".join(f'<{name} value="{attribute(value)}"/>' for name, value in values.items())
+        content += f"<{section}>{entries}</{section}>"
+    return content and f"<rt_info>{content}</rt_info>\n"

@@ -6,17 +6,18 @@ from typing import BinaryIO
 from moconv.errors import ConversionError, PluginError, UnknownRankError
 from moconv.graph import Graph, Node, Shape, Tensor, Value, bodies, types
 from moconv.ir import text
+from moconv.ir.port_maps import port_map
 from moconv.ir.ports import separate_outputs
 from moconv.ir.weights import WeightsFile
 
 _DECOMPRESSION = '<rt_info><attribute name="decompression" version="0"/></rt_info>'
-_BODY_PORT_MAPS = {"then_body": "then_port_map", "else_body": "else_port_map"}
 
 
 def write(graph: Graph, name: str, xml: BinaryIO, bin: BinaryIO, *, compress_to_fp16: bool) -> None:
     _check(graph)
     graph = separate_outputs(graph)
     content = _GraphWriter(graph, _Shared(graph, WeightsFile(bin), compress_to_fp16)).xml
+    content += text.metadata(graph.metadata)
     document = (
         f'<?xml version="1.0"?>\n<net name="{text.escaped(name)}" version="11">\n{content}</net>\n'
     )
@@ -85,18 +86,35 @@ class _GraphWriter:
             self._uncompressed = steering_constants(graph)
 
         for value in graph.inputs:
-            data = (
-                f'<data shape="{text.shape_attribute(value.shape)}" element_type="{value.type}"/>'
-            )
-            self._layer(value.name or "Parameter", "Parameter", "opset1", data, (), [value])
+            self._input(value, value.name in graph.states)
         for node in graph.nodes:
             self._node(node)
+        variables = {output: input for input, output in graph.states.items()}
         self.result_ids = [
-            self._layer(f"{name}/result", "Result", "opset1", "", [value], ())
+            self._output(name, value, variables.get(name))
             for name, value in zip(graph.output_names, graph.outputs, strict=True)
         ]
         layers, edges = "".join(self._layers), "".join(self._edges)
         self.xml = f"<layers>\n{layers}</layers>\n<edges>\n{edges}</edges>\n"
+
+    def _input(self, value: Value, is_state: bool) -> None:
+        shape = text.shape_attribute(value.shape)
+        if is_state:
+            data = (
+                f'<data variable_id="{text.escaped(value.name)}" variable_type="{value.type}" '
+                f'variable_shape="{shape}"/>'
+            )
+            self._layer(value.name, "ReadValue", "opset6", data, (), [value])
+        else:
+            data = f'<data shape="{shape}" element_type="{value.type}"/>'
+            self._layer(value.name or "Parameter", "Parameter", "opset1", data, (), [value])
+
+    def _output(self, name: str, value: Value, variable: str | None) -> int:
+        if variable is None:
+            return self._layer(f"{name}/result", "Result", "opset1", "", [value], ())
+        data = f'<data variable_id="{text.escaped(variable)}"/>'
+        unused = Value(value.type, value.shape)
+        return self._layer(f"{name}/assign", "Assign", "opset6", data, [value], [unused])
 
     def _node(self, node: Node) -> None:
         op, nested = node.op, bodies(node)
@@ -104,7 +122,7 @@ class _GraphWriter:
             [
                 f' {op.spelling.get(key, key)}="{text.attribute(value)}"'
                 for key, value in (*node.attributes.items(), *op.fixed.items())
-                if key not in nested
+                if not nested  # a port map says the rest
             ]
         )
         extra = "".join([self._body(node, key, body) for key, body in nested.items()])
@@ -116,17 +134,7 @@ class _GraphWriter:
 
     def _body(self, node: Node, key: str, body: Graph) -> str:
         writer = _GraphWriter(body, self._shared)
-        first_operand = len(node.inputs) - len(body.inputs)
-        entries = [("input", first_operand + at, at) for at in range(len(body.inputs))]
-        entries += [
-            ("output", len(node.inputs) + at, id) for at, id in enumerate(writer.result_ids)
-        ]
-        port_map = "".join(
-            f'<{kind} external_port_id="{port}" internal_layer_id="{layer}"/>'
-            for kind, port, layer in entries
-        )
-        tag = _BODY_PORT_MAPS[key]
-        return f"<{tag}>{port_map}</{tag}>\n<{key}>\n{writer.xml}</{key}>"
+        return f"{port_map(node, key, writer.result_ids)}\n<{key}>\n{writer.xml}</{key}>"
 
     def _layer(
         self,

@@ -1,7 +1,7 @@
 """The standard ops, with OpenVINO's names and semantics. Call one to build a node."""
 
 from moconv.graph import Declaration, Value
-from moconv.ops.control import If
+from moconv.ops.control import If, Loop
 from moconv.ops.elementwise import (
     Abs,
     Acos,
@@ -116,8 +116,8 @@ __all__ = [
     "GRUSequence", "Gather", "GatherElements", "GatherND", "Gelu", "Greater", "GreaterEqual",
     "GridSample", "GroupConvolution", "GroupConvolutionBackpropData", "HSwish", "If", "Interpolate",
     "IsInf", "IsNaN", "LSTMSequence", "Less", "LessEqual", "Log", "LogSoftmax", "LogicalAnd",
-    "LogicalNot", "LogicalOr", "LogicalXor", "MatMul", "MaxPool", "Maximum", "Minimum", "Mish",
-    "Mod", "Multiply", "Negative", "NonMaxSuppression", "NonZero", "PReLU", "Pad", "Power",
+    "LogicalNot", "LogicalOr", "LogicalXor", "Loop", "MatMul", "MaxPool", "Maximum", "Minimum",
+    "Mish", "Mod", "Multiply", "Negative", "NonMaxSuppression", "NonZero", "PReLU", "Pad", "Power",
     "ROIAlign", "RandomUniform", "Range", "ReLU", "ReduceL1", "ReduceL2", "ReduceLogicalAnd",
     "ReduceLogicalOr", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum", "Reshape",
     "Round", "ScaledDotProductAttention", "ScatterElementsUpdate", "ScatterNDUpdate", "Select",

@@ -1,8 +1,8 @@
 """Ops that run nested graphs."""
 
 from moconv.errors import ConversionError
-from moconv.graph import Graph, Outputs, Value, multi_op
-from moconv.graph.dims import either
+from moconv.graph import Graph, Outputs, Range, Value, multi_op
+from moconv.graph.dims import either, replaced
 from moconv.graph.types import boolean
 
 
@@ -18,4 +18,20 @@ def If(condition: Value, *operands: Value, then_body: Graph, else_body: Graph) -
         if a.shape is None or b.shape is None or a.rank != b.rank
         else (a.type, tuple(map(either, a.shape, b.shape)))
         for a, b in zip(then_body.outputs, else_body.outputs, strict=True)
+    ]
+
+
+@multi_op(opset="opset5")
+def Loop(
+    trip_count: Value, condition: Value, *operands: Value, body: Graph, carried: int, sliced: int
+) -> Outputs:
+    """The operands are the first `carried` values, then `sliced` ones, then ones that stay.
+
+    The body takes the iteration's number and the operands, the sliced ones a row at a time. It
+    gives whether to go on, the next carried values, and pieces. The outputs are the last carried
+    values, and the pieces joined along their first axis.
+    """
+    lasts, pieces = body.inputs[1 : 1 + carried], body.outputs[1 + carried :]
+    return [(x.type, x.shape) for x in lasts] + [
+        (x.type, None if x.shape is None else replaced(x.dims, 0, Range())) for x in pieces
     ]

@@ -10,9 +10,9 @@ from moconv.source.ordering import plan
 from moconv.source.records import Port, SourceGraph, SourceModel
 
 
-def extract_between(
-    model: SourceModel, inputs: Sequence[Port], outputs: Sequence[str], table: ExtractorTable
-) -> Graph:
+def choose_ends(
+    model: SourceModel, inputs: Sequence[Port], outputs: Sequence[str]
+) -> tuple[SourceModel, dict[str, Port], Sequence[str]]:
     """`inputs` hold what the user gave, which may be a name alone, or all but a name."""
     source = model.graph
     chosen = _by_name(source, inputs)
@@ -21,7 +21,16 @@ def extract_between(
     outputs = list(dict.fromkeys(outputs or source.outputs))
     if not outputs:
         raise ConversionError("it has no outputs. Name some with --output.")
+    if model.normalize:
+        model = model.normalize(list(chosen.values()), outputs)
+        outputs = model.graph.outputs
+    return model, chosen, outputs
 
+
+def extract_between(
+    model: SourceModel, chosen: dict[str, Port], outputs: Sequence[str], table: ExtractorTable
+) -> Graph:
+    source = model.graph
     ports = {port.name: _overridden(port, chosen.get(port.name)) for port in source.inputs}
     cuts = [port for name, port in chosen.items() if name not in ports]
     needed = plan(source, outputs, chosen)
@@ -34,7 +43,8 @@ def extract_between(
     is_whole = not cuts and set(outputs) >= set(source.outputs)
     kept = [p for name, p in ports.items() if is_whole or name in needed.read or name in chosen]
     values = _inputs(kept)
-    return Graph(list(values.values()), extract(needed, values, table), outputs)
+    results = extract(needed, values, table)
+    return Graph(list(values.values()), results, outputs, model.states, model.metadata)
 
 
 def _by_name(source: SourceGraph, inputs: Sequence[Port]) -> dict[str, Port]:

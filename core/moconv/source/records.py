@@ -1,9 +1,10 @@
 """The plain records that a frontend's reader returns."""
 
 from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from moconv.graph import ElementType, Shape, SourceFile, Tensor
+from moconv.graph import ElementType, Metadata, Shape, SourceFile, Tensor
 from moconv.graph.dims import format_shape
 
 
@@ -52,3 +53,11 @@ class SourceModel(NamedTuple):
     """Every file that was read. Saving never overwrites one."""
     declared: Callable[[str], Port | None] = lambda name: None
     """What the file itself says about an inner tensor, for cutting the graph there."""
+    normalize: "Callable[[Sequence[Port], Sequence[str]], SourceModel] | None" = None
+    """For a graph whose meaning depends on where it is cut. Given the chosen inputs and outputs,
+    it returns the model that lies between them, ready for extraction."""
+    states: Mapping[str, str] = MappingProxyType({})
+    """As in `Graph`."""
+    metadata: Metadata = MappingProxyType({})
+    notes: Sequence[str] = ()
+    """Sentences for the user."""
