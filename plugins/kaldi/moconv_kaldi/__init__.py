@@ -1,0 +1,1 @@
+"""The Kaldi frontend: nnet1, nnet2 and nnet3 models."""

@@ -1,0 +1,75 @@
+"""What this plugin gives the core. Nothing heavy is imported until a Kaldi model is converted."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from moconv import hookimpl
+from moconv.formats import Frontend, Option
+
+if TYPE_CHECKING:
+    from moconv.graph import Declaration
+    from moconv.plugin import Extractor, Replacement
+    from moconv.source import SourceModel
+
+FRAMEWORK = "kaldi"
+
+_OPTIONS = [
+    Option("frame_subsampling_factor", "Compute one row for every N frames.", int, "N"),
+    Option("streaming", "Take a chunk of frames in each call, and keep state.", bool),
+    Option("remove_memory", "Stream, with the state as inputs and outputs.", bool),
+    Option("counts", "Subtract the log priors of these counts; '' takes the model's.", str, "FILE"),
+    Option("remove_output_softmax", "Drop the last layer if it is a softmax.", bool),
+]
+
+
+def _detect(path: Path, head: bytes) -> bool:
+    """Binary files have a mark. Text opens with a model's tag, or an nnet1 component's."""
+    text = rb"(\xef\xbb\xbf)?\s*(?i:<(TransitionModel|Nnet3?)>|<\w+>\s+\d+\s+\d+\s)"
+    return re.match(rb"\0B<|" + text, head) is not None
+
+
+def _load(path: Path, **options: Any) -> SourceModel:
+    from moconv_kaldi.reader import Options, read
+
+    return read(path, Options(**options))
+
+
+@hookimpl
+def frontends() -> Iterable[Frontend]:
+    yield Frontend(FRAMEWORK, _detect, _load, [".mdl", ".nnet", ".raw"], _OPTIONS)
+
+
+@hookimpl
+def extract(framework: str) -> Iterable[Extractor]:
+    if framework == FRAMEWORK:
+        from moconv_kaldi.extractors import ALL
+
+        yield from ALL
+
+
+@hookimpl
+def infer(framework: str) -> Iterable[Declaration]:
+    if framework == FRAMEWORK:
+        from moconv_kaldi import feature_maps
+
+        yield from feature_maps.OPS
+
+
+@hookimpl
+def replace_op(framework: str) -> Iterable[Replacement]:
+    if framework == FRAMEWORK:
+        from moconv_kaldi import replacements
+
+        yield from replacements.OF_OPS
+
+
+@hookimpl
+def replace_pattern(framework: str) -> Iterable[Replacement]:
+    if framework == FRAMEWORK:
+        from moconv_kaldi import replacements
+
+        yield from replacements.OF_PATTERNS

@@ -1,0 +1,34 @@
+"""Walks over graphs that may have cycles."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+
+
+def reachable(roots: Iterable[str], next_to: Callable[[str], Iterable[str]]) -> dict[str, None]:
+    """As an ordered set."""
+    found = dict.fromkeys(roots)
+    pending = list(found)
+    while pending:
+        for name in next_to(pending.pop()):
+            if name not in found:
+                found[name] = None
+                pending.append(name)
+    return found
+
+
+def groups_in_order(reads: Mapping[str, Sequence[str]]) -> list[list[str]]:
+    """Nodes that read each other form a group. Each group follows those that it reads."""
+    try:
+        return [[name] for name in TopologicalSorter(reads).static_order()]
+    except CycleError:
+        import networkx  # slow to import, and only recurrent networks need it
+
+    graph: networkx.DiGraph[str] = networkx.DiGraph()
+    graph.add_nodes_from(reads)
+    graph.add_edges_from((name, source) for name, sources in reads.items() for source in sources)
+    # Tarjan's algorithm, which this is, finishes a group only after those that it leads to.
+    return [sorted(group) for group in networkx.strongly_connected_components(graph)]
+
+
+def is_cyclic(group: Sequence[str], reads: Mapping[str, Sequence[str]]) -> bool:
+    return len(group) > 1 or group[0] in reads[group[0]]
