@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from moconv import ConversionError, ops
 from moconv.graph import FileRange, Graph, Range, SourceFile, Tensor, Value, constant, types
 from moconv.lowerings.basics import arange, size
-from tests.support.runtime import assert_close, model_of, normal, read, run, tensor
+from tests.support.runtime import assert_close, model_of, new_request, normal, read, run, tensor
 
 X = tensor("x", 1)
 NAMES = st.text(
@@ -160,3 +160,20 @@ def test_the_pair_is_never_one_old_and_one_new(tmp_path, monkeypatch, failing, f
     with pytest.raises((ConversionError, KeyboardInterrupt)):
         model_of([X], X * normal(9)).save(tmp_path)
     assert contents(tmp_path) == old
+
+
+def test_state_lasts_from_call_to_call_and_metadata_is_kept():
+    x, total = tensor("x", 2), tensor("total", 2)
+    model = model_of([x, total], [x * 2 + total, x + total])
+    metadata = {"about": {"rate": 16, "unit": 'k"Hz<'}}
+    model.graph = Graph([x, total], model.graph.outputs, ["y", "next"], {"total": "next"}, metadata)
+    assert [port.name for port in model.inputs + model.outputs] == ["x", "y"]
+    ir = read(model)
+    assert [ir.get_rt_info(["about", key]).astype(str) for key in ("rate", "unit")] == [
+        "16",
+        'k"Hz<',
+    ]
+    request, feed = new_request(ir), {"x": np.array([1, 10], np.float32)}
+    assert [request.infer(feed)["y"].tolist() for _ in range(3)] == [[2, 20], [3, 30], [4, 40]]
+    request.reset_state()
+    assert request.infer(feed)["y"].tolist() == [2, 20]

@@ -90,6 +90,14 @@ def recurrent(op, x, states, gates):
 
 WINDOW = {"strides": (2, 1), "pads_begin": (1, 0), "pads_end": (0, 2)}
 SHAPE = (2, 4, 6, 8)
+
+
+def loop(x):
+    kept = Value(x.type, x.shape)
+    body = Graph([Value(i64, ()), kept], [constant(True), ops.ReduceSum(kept, [0], keep_dims=True)])
+    return ops.Loop(3, True, x, body=body, carried=0, sliced=0)
+
+
 CASES = {
     ops.AvgPool: lambda x: ops.AvgPool(x, kernel=(2, 3), exclude_pad=True, **WINDOW),
     ops.BatchNormInference: lambda x: ops.BatchNormInference(x, *[[1.0] * 4] * 4, epsilon=0.1),
@@ -131,6 +139,7 @@ CASES = {
         x, [0.5, 1.5], [2, 3], mode="cubic", shape_calculation_mode="scales"
     ),
     ops.LRN: lambda x: ops.LRN(x, [1], alpha=1.0, beta=1.0, bias=1.0, size=3),
+    ops.Loop: loop,
     ops.LSTMSequence: lambda x: recurrent(ops.LSTMSequence, x, 2, 4),
     ops.LogSoftmax: lambda x: ops.LogSoftmax(x, axis=1),
     ops.LogicalAnd: lambda x: flags(x) & [True],

@@ -6,6 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from moconv import ConversionError, ops
 from moconv.graph import constant, types
+from moconv.lowerings.control import scan
 from tests.support.runtime import assert_close, model_of, normal, read, run, tensor
 
 
@@ -83,3 +84,22 @@ def test_a_strided_convolution_of_one_channel_to_one_column():
     windows = sliding_window_view(x, (3, 3), (2, 3))[:, :, :, ::2]
     expected = np.einsum("nchwij,fcij->nfhw", windows, weights)
     assert_close(computed(lambda x: ops.Convolution(x, weights, strides=(1, 2)), x), expected)
+
+
+@pytest.mark.parametrize("shape", [(), (3,), (3, 1)])
+def test_a_constant_of_one_element_adds_its_axes(shape):
+    x, factor = normal(1, *shape), np.full((1, 1, 1), 2, np.float32)
+    assert_close(computed(lambda x: ops.Gather(x, 0, 0) * factor, x, dynamic=True), x[0] * factor)
+
+
+def test_a_loop_computes_on_views_of_its_inputs_without_spoiling_them():
+    def step(carried, rows, invariants):
+        total = rows[0] + carried[0]
+        spread = ops.Reshape(invariants[0], [3, 2]) + ops.Concat(*[total] * 3, axis=0)
+        return [total], [spread]
+
+    def looped(x, y):
+        return scan(step, [constant(np.zeros((1, 2), np.float32))], [x], [y])[1][0]
+
+    x, y = normal(5, 1, 2), normal(6)
+    assert_close(computed(looped, x, y), x.cumsum(0) + y.reshape(3, 2))

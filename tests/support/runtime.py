@@ -40,9 +40,12 @@ def read(model, **options):
         return CORE.read_model(xml.read_bytes(), weights.read_bytes())
 
 
+def new_request(ir):
+    return CORE.compile_model(ir, "CPU", _CONFIG).create_infer_request()
+
+
 def run(ir, feed):
-    compiled = CORE.compile_model(ir, "CPU", _CONFIG)
-    return list(compiled.create_infer_request().infer(feed).to_tuple())
+    return list(new_request(ir).infer(feed).to_tuple())
 
 
 def reshaped(ir, feed):

@@ -10,7 +10,7 @@ from moconv.errors import ConversionError
 from moconv.graph import Graph, Node, Op, Value, types
 from moconv.graph.dims import bounds, may_equal
 from moconv.graph.types import LARGEST_F32
-from moconv.lowerings.basics import along, cast, pad_axis, shape_of
+from moconv.lowerings.basics import along, cast, pad_axis, scalar, shape_of, unsqueeze
 from moconv.plugin import op_replacement
 
 _ARITHMETIC = (ops.Add, ops.Subtract, ops.Multiply, ops.Divide, ops.Negative)
@@ -101,6 +101,18 @@ def one_channel_convolution(node: Node) -> Value | None:
     return ops.Convolution(pad_axis(x, 1, 0, 1), pad_axis(weights, 1, 0, 1), **window)
 
 
+@op_replacement("ir.added-axes", *(op for op in ops.STANDARD if op.elementwise), target="ir")
+def added_axes(node: Node) -> Value | None:
+    """The runtime takes a constant of one element for a scalar, and loses the axes that it adds."""
+    shape = node.outputs[0].shape
+    others = [x for x in node.inputs if x.tensor is None or set(x.tensor.shape) - {1}]
+    if not shape or not others or not (added := len(shape) - max([x.rank for x in others])):
+        return None
+    assert isinstance(node.op, Op)
+    operands = [x if x in others else scalar(x) for x in node.inputs]
+    return unsqueeze(node.op(*operands, **node.attributes), range(added))
+
+
 @op_replacement("ir.loop-input-views", ops.Loop, target="ir", once=True)
 def loop_input_views(node: Node) -> Sequence[Value] | None:
     """Through a view of a body's input, the runtime computes in place, and so spoils the input or
@@ -134,5 +146,6 @@ ALL = [
     computed_repeats,
     computed_axes,
     infinite_extremes,
+    added_axes,
     loop_input_views,
 ]

@@ -2,7 +2,7 @@
 
 from moconv.errors import ConversionError
 from moconv.graph import Graph, Outputs, Range, Value, multi_op
-from moconv.graph.dims import either, replaced
+from moconv.graph.dims import bounds, either
 from moconv.graph.types import boolean
 
 
@@ -28,10 +28,14 @@ def Loop(
     """The operands are the first `carried` values, then `sliced` ones, then ones that stay.
 
     The body takes the iteration's number and the operands, the sliced ones a row at a time. It
-    gives whether to go on, the next carried values, and pieces. The outputs are the last carried
-    values, and the pieces joined along their first axis.
+    gives whether to go on, the next carried values, and single rows. The outputs are the last
+    carried values, and those rows joined. A trip count of -1 sets no limit.
     """
-    lasts, pieces = body.inputs[1 : 1 + carried], body.outputs[1 + carried :]
+    lasts, rows = body.inputs[1 : 1 + carried], body.outputs[1 + carried :]
+    (count,) = trip_count.elements()
+    runs_through = all(x.tensor and x.tensor.read().all() for x in (condition, body.outputs[0]))
+    if not runs_through or bounds(count)[0] < 0:
+        count = Range()
     return [(x.type, x.shape) for x in lasts] + [
-        (x.type, None if x.shape is None else replaced(x.dims, 0, Range())) for x in pieces
+        (x.type, None if x.shape is None else (count, *x.dims[1:])) for x in rows
     ]
