@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 PROJECTS := pyproject.toml $(wildcard plugins/*/pyproject.toml)
 
-.PHONY: example test lint install-check benchmark
+.PHONY: example test kaldi lint install-check benchmark benchmark-kaldi
 
 example: .venv/installed
 	$(BIN)/moconv convert examples/tiny_cnn.onnx -o build
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto
+
+# The real Kaldi, without which the tests that compare with it are skipped.
+kaldi: build/kaldi/bin/nnet3-compute
+
+build/kaldi/bin/nnet3-compute:
+	micromamba create -q -y -p $(CURDIR)/build/kaldi -c conda-forge 'kaldi=5.5.1172=cpu*'
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -22,7 +28,14 @@ install-check:
 benchmark:
 	$(PYTHON) -m venv build/benchmark-venv
 	build/benchmark-venv/bin/pip install -q -r benchmarks/requirements.txt ".[all]"
-	build/benchmark-venv/bin/python benchmarks/run.py $(MODELS)
+	build/benchmark-venv/bin/python -m benchmarks.run $(MODELS)
+
+benchmark-kaldi: kaldi
+	$(PYTHON) -m venv build/benchmark-venv
+	build/benchmark-venv/bin/pip install -q -r requirements-dev.txt ".[all]"
+	$(PYTHON) -m venv build/mo-venv
+	build/mo-venv/bin/pip install -q openvino-dev==2023.3.0 'numpy<1.25'
+	build/benchmark-venv/bin/python -m benchmarks.kaldi build/mo-venv/bin/mo
 
 .venv/installed: $(PROJECTS)
 	$(PYTHON) -m venv .venv

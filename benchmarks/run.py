@@ -1,4 +1,4 @@
-"""Prints moconv's time and peak memory beside ovc's: `python run.py [NAME | FILE]...`.
+"""Prints moconv's time and peak memory beside ovc's: `python -m benchmarks.run [MODEL]...`.
 
 Run it with the Python of an environment that holds both. It needs Linux or macOS.
 """
@@ -8,10 +8,9 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-import models
+from benchmarks import models
 
 RUNS = 5
 BIN = Path(sys.executable).parent
@@ -19,6 +18,13 @@ STORE = Path(__file__).parents[1] / "build" / "models"
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 ENVIRONMENT = os.environ | {"CI": "true"}  # keeps OpenVINO's usage statistics off
 
+# A small process starts the command, since a child's peak memory counts its parent's.
+PROCESS_TIMER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 # The second call is timed, so that imports do not count.
 API_TIMER = """
 import sys, time, {module}
@@ -34,20 +40,23 @@ API_CALLS = {
 }
 
 
+def whole_process(command):
+    """Seconds and peak megabytes."""
+    report = subprocess.check_output(
+        [sys.executable, "-c", PROCESS_TIMER, *command], env=ENVIRONMENT
+    )
+    seconds, peak = map(float, report.split())
+    return seconds, peak * RSS_UNIT / 1e6
+
+
 def command_line(tool, model, fp16):
-    """Seconds and peak megabytes of the whole process."""
     with tempfile.TemporaryDirectory() as folder:
         xml = Path(folder, "model.xml")
         if tool == "moconv":
             command = [BIN / "moconv", "convert", model, "-o", xml] + ["--compress-to-fp16"] * fp16
         else:
             command = [BIN / "ovc", model, "--output_model", xml, f"--compress_to_fp16={fp16}"]
-        start = time.perf_counter()
-        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=ENVIRONMENT)
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            sys.exit(f"{tool} failed on {model}")
-        return time.perf_counter() - start, usage.ru_maxrss * RSS_UNIT / 1e6
+        return whole_process(command)
 
 
 def python_api(tool, model):
@@ -74,7 +83,6 @@ def find(name):
     path = STORE / f"{name}.onnx"
     if not path.exists():
         STORE.mkdir(parents=True, exist_ok=True)
-        # In a process of its own: a child's peak memory would count this one's.
         subprocess.run([sys.executable, models.__file__, name, path], check=True)
     return path
 

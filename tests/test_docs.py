@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from moconv.pipeline import Passes
+from moconv_kaldi.extractors import ALL as KALDI
+from moconv_kaldi.files.nnet1 import TYPES
 from moconv_onnx.extractors import ALL
 from tests.support.runtime import CORE, REGISTRY
 
@@ -21,6 +23,20 @@ def test_the_operator_table_is_complete():
     table = page("docs/onnx.md").split("## Operators")[1].split("## ")[0]
     cells = re.findall(r"^\| [a-z]+ \| (.*) \|$", table, re.MULTILINE)
     assert set(", ".join(cells).split(", ")) == {extractor.operator for extractor in ALL}
+
+
+def test_the_component_tables_name_what_is_read():
+    table = page("docs/kaldi.md").split("## Components")[1].split("## ")[0]
+    cells = re.findall(r"^\| nnet[^|]* \| (.*) \|$", table, re.MULTILINE)
+    listed = set(", ".join(cells).split(", "))
+    extracted = {
+        e.operator
+        for e in KALDI
+        if e.operator.endswith("Component") or "ComponentPre" in e.operator
+    }
+    assert listed == {
+        name.replace("Component", "") for name in {*extracted, *TYPES.values(), "Distribute"}
+    }
 
 
 def test_every_pass_for_the_runtime_is_explained():

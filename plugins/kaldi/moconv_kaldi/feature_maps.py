@@ -3,9 +3,8 @@
 from math import prod
 from typing import Literal, NamedTuple
 
-from moconv import ConversionError
 from moconv.graph import Ints, Shape, Value, op
-from moconv.graph.dims import product
+from moconv.graph.dims import product, same
 
 
 class Image(NamedTuple):
@@ -23,42 +22,36 @@ class Image(NamedTuple):
         axis = self.channel_axis % len(self.sizes)
         return self.sizes[:axis] + self.sizes[axis + 1 :]
 
-    def check(self, x: Value) -> None:
-        if x.dims[1] != prod(self.sizes):
-            raise ConversionError(f"it takes {prod(self.sizes)} columns, but gets {x.dims[1]}")
-
 
 @op(name="kaldi.Convolution")
 def Convolution(
-    x: Value,
+    maps: Value,
     weights: Value,
     *,
-    image: Image,
     places: Ints,
     strides: Ints,
     dilations: Ints = (1, 1),
     padding: Ints = (0, 0),
 ) -> Shape:
-    """Rows to rows of [*places, filter]. The weights are [filter, channel, *kernel].
+    """The weights are [filter, channel, *kernel].
 
     The first window starts `padding` cells before the image, which is zero all around.
     """
-    image.check(x)
-    return x.dims[0], prod(places) * weights.dims[0]
+    same(maps.dims[1], weights.dims[1], "the channels of the input and of the filters")
+    return maps.dims[0], weights.dims[0], *places
 
 
 @op(name="kaldi.Pooling")
 def Pooling(
-    x: Value, *, image: Image, kernel: Ints, strides: Ints, mode: Literal["max", "mean"] = "max"
+    maps: Value, *, kernel: Ints, strides: Ints, mode: Literal["max", "mean"] = "max"
 ) -> Shape:
-    """Rows to rows of [*places, channel]."""
-    image.check(x)
-    axes = zip(image.extent, kernel, strides, strict=True)
-    return x.dims[0], image.channels * prod(1 + (size - k) // step for size, k, step in axes)
+    axes = zip(maps.dims[2:], kernel, strides, strict=True)
+    return *maps.dims[:2], *(1 + (size - window) // step for size, window, step in axes)
 
 
 @op(name="kaldi.ToMaps")
 def ToMaps(x: Value, *, image: Image) -> Shape:
+    same(x.dims[1], prod(image.sizes), "the input's columns and the cells of its image")
     return x.dims[0], image.channels, *image.extent
 
 

@@ -45,6 +45,8 @@ class Network:
         self.nodes: dict[str, SourceNode] = {}
         self.widths: dict[str, int] = {}
         self.outputs = ["output"]
+        self.modulus = 1
+        """The period that Kaldi takes the network to have."""
         self._owner = "output"
         self._applied: dict[object, str] = {}
         self._count = 0

@@ -5,46 +5,21 @@ from moconv.graph import Graph, Node, Op, Value, constant
 from moconv.graph.dims import static
 from moconv.lowerings.basics import concat, move_axis, part
 from moconv.plugin import (
+    Pattern,
     graph_replacement,
     in_all_graphs,
     op_replacement,
+    pattern_replacement,
 )
 from moconv_kaldi.feature_maps import Convolution, Image, Pooling, ToMaps, ToRows
 
 _ELEMENTWISE = (ops.Add, ops.Multiply, ops.ReLU, ops.Sigmoid, ops.Tanh)
 
 
-@op_replacement("kaldi.lower-convolution", Convolution, run_before=["kaldi.stay-in-maps"])
-def lower_convolution(node: Node) -> Value:
-    (x, weights), window = node.inputs, node.attributes
-    image, places, before = window["image"], window["places"], window["padding"]
-    axes = zip(places, window["strides"], weights.dims[2:], window["dilations"], strict=True)
-    reach = [(count - 1) * step + (size - 1) * gap + 1 for count, step, size, gap in axes]
-    after = tuple(
-        max(0, r - b - size) for r, b, size in zip(reach, before, image.extent, strict=True)
-    )
-    y = ops.Convolution(
-        ToMaps(x, image=image), weights, strides=window["strides"], dilations=window["dilations"],
-        pads_begin=before, pads_end=after,
-    )  # fmt: skip
-    for axis, count in enumerate(places, 2):
-        y = y if y.dims[axis] == count else part(y, axis, 0, count)
-    return ToRows(y)
-
-
-@op_replacement("kaldi.lower-pooling", Pooling, run_before=["kaldi.stay-in-maps"])
-def lower_pooling(node: Node) -> Value:
-    image, kernel, strides = (node.attributes[name] for name in ("image", "kernel", "strides"))
-    maps = ToMaps(node.inputs[0], image=image)
-    if node.attributes["mode"] == "max":
-        return ToRows(ops.MaxPool(maps, kernel=kernel, strides=strides)[0])
-    return ToRows(ops.AvgPool(maps, kernel=kernel, strides=strides, exclude_pad=True))
-
-
 @graph_replacement("kaldi.stay-in-maps", run_before=["kaldi.skip-rows"])
 def stay_in_maps(graph: Graph) -> Graph:
     """What follows a convolution is done before ToRows, where the runtime can fuse it."""
-    return in_all_graphs(graph, _with_rows_made_late) if graph.nodes else graph
+    return in_all_graphs(graph, _with_rows_made_late)
 
 
 def _with_rows_made_late(graph: Graph) -> Graph:
@@ -80,10 +55,10 @@ def _like(row: Value, maps: Value) -> Value:
     return constant(cells.T.reshape(1, channels, *extent))
 
 
-@op_replacement("kaldi.skip-rows", ToMaps, run_before=["kaldi.lower-to-maps"])
-def skip_rows(node: Node) -> Value | None:
+@pattern_replacement("kaldi.skip-rows", Pattern(ToMaps, "rows"), run_before=["kaldi.lower-to-maps"])
+def skip_rows(node: Node, rows: Value) -> Value | None:
     """Maps that were flattened, and perhaps appended, only to be unflattened."""
-    image, source = node.attributes["image"], node.inputs[0].producer
+    image, source = node.attributes["image"], rows.producer
     if source is None or image.channel_axis != -1:
         return None
     is_append = source.op is ops.Concat and source.attributes["axis"] == 1
@@ -93,6 +68,34 @@ def skip_rows(node: Node) -> Value | None:
     if len(parts) < len(flattenings) or any((y.dims[1], *y.dims[3:]) != rest for y in parts):
         return None
     return concat(parts, 2)
+
+
+@op_replacement("kaldi.lower-convolution", Convolution, run_before=["lowered"])
+def lower_convolution(node: Node) -> Value:
+    """OpenVINO takes the padding at the far end, where Kaldi takes the number of places."""
+    (maps, weights), window = node.inputs, node.attributes
+    places, strides, dilations, before = (
+        window[name] for name in ("places", "strides", "dilations", "padding")
+    )
+    axes = zip(maps.dims[2:], weights.dims[2:], places, strides, dilations, before, strict=True)
+    after = tuple(
+        max(0, (count - 1) * step + (kernel - 1) * gap + 1 - pad - size)
+        for size, kernel, count, step, gap, pad in axes
+    )
+    y = ops.Convolution(
+        maps, weights, strides=strides, dilations=dilations, pads_begin=before, pads_end=after
+    )
+    for axis, count in enumerate(places, 2):
+        y = y if y.dims[axis] == count else part(y, axis, 0, count)
+    return y
+
+
+@op_replacement("kaldi.lower-pooling", Pooling, run_before=["lowered"])
+def lower_pooling(node: Node) -> Value:
+    (maps,), kernel, strides = node.inputs, node.attributes["kernel"], node.attributes["strides"]
+    if node.attributes["mode"] == "max":
+        return ops.MaxPool(maps, kernel=kernel, strides=strides)[0]
+    return ops.AvgPool(maps, kernel=kernel, strides=strides, exclude_pad=True)
 
 
 @op_replacement("kaldi.lower-to-maps", ToMaps, run_before=["lowered"])
@@ -109,5 +112,5 @@ def lower_to_rows(node: Node) -> Value:
     return ops.Reshape(move_axis(node.inputs[0], 1, -1), [0, -1], special_zero=True)
 
 
-OF_OPS = [lower_convolution, lower_pooling, skip_rows, lower_to_maps, lower_to_rows]
-OF_PATTERNS = [stay_in_maps]
+OF_OPS = [lower_convolution, lower_pooling, lower_to_maps, lower_to_rows]
+OF_PATTERNS = [stay_in_maps, skip_rows]

@@ -43,7 +43,7 @@ def times(x: Value, weights: Tensor | Array) -> Value:
 
 
 def chosen(x: Value, columns: Sequence[int] | Array) -> Value:
-    indices = np.asarray(columns, np.int32)
+    indices = np.asarray(columns)
     if not indices.size or indices.min() < 0 or indices.max() >= width(x):
         raise ConversionError(f"it names columns that are not among the {width(x)} of its input")
-    return ops.Gather(x, indices, 1)
+    return ops.Gather(x, indices.astype(np.int32), 1)

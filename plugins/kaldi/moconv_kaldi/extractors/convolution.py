@@ -12,7 +12,7 @@ from moconv.source import SourceNode
 from moconv_kaldi.components.widths import blocks, places
 from moconv_kaldi.extractors.columns import row, width
 from moconv_kaldi.extractors.descriptors import sized
-from moconv_kaldi.feature_maps import Convolution, Image, Pooling
+from moconv_kaldi.feature_maps import Convolution, Image, Pooling, ToMaps, ToRows
 
 extractor = Extractors()
 
@@ -25,6 +25,14 @@ def _filters(weights: Tensor, *sizes: int) -> Array:
             f"{np.prod(sizes)}"
         )
     return weights.read().reshape(-1, *sizes)
+
+
+def _convolved(x: Value, weights: Array, image: Image, **window: Ints) -> Value:
+    return ToRows(Convolution(ToMaps(x, image=image), weights, **window))
+
+
+def _pooled(x: Value, image: Image, **window: Ints | str) -> Value:
+    return ToRows(Pooling(ToMaps(x, image=image), **window))
 
 
 def _biased(y: Value, bias: Tensor, weights: Tensor) -> Value:
@@ -49,10 +57,13 @@ def patch_convolution(
     image = (
         Image((1, patch_stride, frames)) if appended_conv else Image((frames, 1, patch_stride), 0)
     )
-    y = Convolution(
-        x, _filters(filter_params, frames, 1, patch_dim), image=image,
-        places=(1, 1 + (patch_stride - patch_dim) // patch_step), strides=(1, patch_step),
-    )  # fmt: skip
+    y = _convolved(
+        x,
+        _filters(filter_params, frames, 1, patch_dim),
+        image,
+        places=(1, 1 + (patch_stride - patch_dim) // patch_step),
+        strides=(1, patch_step),
+    )
     return _biased(y, bias_params, filter_params)
 
 
@@ -89,7 +100,7 @@ def xy_convolution(
         1 + (input_x_dim - filt_x_dim) // filt_x_step,
         1 + (input_y_dim - filt_y_dim) // filt_y_step,
     )
-    y = Convolution(x, weights, image=image, places=counts, strides=(filt_x_step, filt_y_step))
+    y = _convolved(x, weights, image, places=counts, strides=(filt_x_step, filt_y_step))
     return _biased(y, bias_params, filter_params)
 
 
@@ -119,10 +130,15 @@ def time_height_convolution(
     stored = _filters(linear_params, len(offsets), num_filters_in)
     for at, (time, height) in enumerate(offsets):
         weights[:, :, times.index(time), (height - lowest) // gap] = stored[:, at]
-    y = Convolution(
-        x, weights, image=Image((len(times), height_in, num_filters_in)), places=(1, height_out),
-        strides=(1, height_subsample_out), dilations=(1, gap), padding=(0, -lowest),
-    )  # fmt: skip
+    y = _convolved(
+        x,
+        weights,
+        Image((len(times), height_in, num_filters_in)),
+        places=(1, height_out),
+        strides=(1, height_subsample_out),
+        dilations=(1, gap),
+        padding=(0, -lowest),
+    )
     return _biased(y, bias_params, linear_params)
 
 
@@ -133,10 +149,13 @@ def patch_pooling(
     """Over patches of `pool_stride` columns each."""
     patches = blocks(width(x), pool_stride, "its columns")
     places(patches, pool_size, pool_step, ("its patches,", "PoolSize", "PoolStep"))
-    return Pooling(
-        x, image=Image((1, patches, pool_stride)), kernel=(1, pool_size), strides=(1, pool_step),
+    return _pooled(
+        x,
+        Image((1, patches, pool_stride)),
+        kernel=(1, pool_size),
+        strides=(1, pool_step),
         mode="mean" if node.operator == "AveragePoolingComponent" else "max",
-    )  # fmt: skip
+    )
 
 
 @extractor("MaxpoolingComponent", since=2)
@@ -169,5 +188,5 @@ def xyz_pooling(
         (pool_x_step, pool_y_step, pool_z_step),
     )
     if pool_z_size == pool_z_step == 1:  # z is the channels
-        return Pooling(x, image=Image(sizes), kernel=kernel[:2], strides=strides[:2])
-    return Pooling(x, image=Image((*sizes, 1)), kernel=kernel, strides=strides)
+        return _pooled(x, Image(sizes), kernel=kernel[:2], strides=strides[:2])
+    return _pooled(x, Image((*sizes, 1)), kernel=kernel, strides=strides)

@@ -4,7 +4,7 @@ import numpy as np
 
 from moconv import ConversionError, ops
 from moconv.graph import Tensor, Value, constant
-from moconv.lowerings.basics import move_axis, part
+from moconv.lowerings.basics import move_axis, pad_axis, part
 from moconv.plugin import Extractors
 from moconv_kaldi.components.widths import blocks
 from moconv_kaldi.extractors.columns import flattened, in_blocks, row, times, width
@@ -96,13 +96,15 @@ def dct(x: Value, *, dct_dim: int, reorder: bool, dct_keep_dim: int = 0) -> Valu
     """The orthonormal DCT-II of each block. With `reorder`, the blocks are interleaved."""
     at_most(dct_dim, _LARGEST_DCT, "the size of a DCT")
     count, kept = width(x) // dct_dim, dct_keep_dim or dct_dim
-    if kept > dct_dim or (reorder and kept < dct_dim):
-        raise ConversionError(f"keeping {kept} of {dct_dim} coefficients is not supported here")
+    if kept > dct_dim:
+        raise ConversionError(f"it keeps {kept} of only {dct_dim} coefficients")
     order, place = np.ogrid[:kept, :dct_dim]
     basis = np.sqrt((1 + (order > 0)) / dct_dim) * np.cos(np.pi * order * (place + 0.5) / dct_dim)
-    if not reorder:
-        return flattened(times(in_blocks(x, dct_dim), basis.astype(np.float32)))
-    return flattened(ops.MatMul(basis.astype(np.float32), in_blocks(x, count)))
+    if reorder:  # Kaldi sorts only as many columns as it will keep, and takes the rest for zeros
+        x = flattened(move_axis(in_blocks(part(x, 1, 0, count * kept), count), 1, 2))
+        x = pad_axis(x, 1, 0, count * (dct_dim - kept))
+    y = times(in_blocks(x, dct_dim), basis.astype(np.float32))
+    return flattened(move_axis(y, 1, 2) if reorder else y)
 
 
 @extractor("FixedScaleComponent", "Rescale")

@@ -1,18 +1,21 @@
 """The records with which a layout counts frames and moves rows. A clock is a column of frames."""
 
+from math import ceil, nan
+
 import numpy as np
 
 from moconv import ops
 from moconv.graph import Array, Value, constant, types
-from moconv.lowerings.basics import arange, cast, pad_axis, part, require, scalar, size, vector
+from moconv.lowerings.basics import arange, cast, pad_axis, part, scalar, size, vector
 from moconv.plugin import Extractors
+from moconv_kaldi.extractors.columns import width
 
 extractor = Extractors()
 
 _FAR = 2**23
 """Stands for no limit. The runtime compares and divides integers exactly only up to twice this."""
 _RESTART = 2**20
-"""Rows after which a stream's counter keeps only its phase: all edges are far behind by then."""
+"""Frames after which a stream's counter keeps only its phase: the left edge is far behind."""
 
 
 @extractor("CountRows")
@@ -69,13 +72,10 @@ def trim(x: Value, *, front: int, back: int) -> Value:
     return x
 
 
-@extractor("CountChunkRows")
-def count_chunk_rows(features: Value, *, factor: int) -> Value:
-    """Fails in the runtime for a chunk that would leave part of a row."""
-    frames = size(features, 0)
-    if factor == 1:
-        return frames
-    return require(frames, ops.Equal(frames % factor, 0)) / factor
+@extractor("NanIfPartial")
+def nan_if_partial(y: Value, chunk: Value, *, factor: int) -> Value:
+    """For a chunk that ends within a row. On one thread, the runtime would swallow an error."""
+    return y if factor == 1 else ops.Select(ops.Equal(size(chunk, 0) % factor, 0), y, nan)
 
 
 @extractor("WarmUpRows")
@@ -89,9 +89,9 @@ def origin(warm_up: Value, done: Value | None = None) -> Value:
 
 
 @extractor("Advance")
-def advance(done: Value, rows: Value, *, period: int) -> Value:
+def advance(done: Value, rows: Value, *, period: int, factor: int) -> Value:
     done += cast(rows, types.i32)
-    return ops.Minimum(done, done % period + -(-_RESTART // period) * period)
+    return ops.Minimum(done, done % period + ceil(_RESTART / factor / period) * period)
 
 
 @extractor("JoinRows")
@@ -101,7 +101,7 @@ def join_rows(past: Value, x: Value) -> Value:
 
 @extractor("LastRows")
 def last_rows(x: Value, *, count: int) -> Value:
-    return ops.Gather(x, size(x, 0) + np.arange(-count, 0), 0)
+    return ops.Reshape(part(x, 0, -count), [count, width(x)])
 
 
 @extractor("DropRows")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from math import lcm
 
 from moconv import ConversionError
 from moconv_kaldi.limits import DEEPEST_NESTING, LONGEST_PERIOD, MOST_COLUMNS, at_most
@@ -70,7 +71,9 @@ class _Parser:
                     parts = [network.apply("OffsetX", x, shift=shift) for x in parts]
                 return [network.offset(x, frames) for x in parts]
             case "Round":
+                outer = network.modulus  # Kaldi overlooks the periods within a Round
                 parts, period = inner(), self._count(LONGEST_PERIOD, "the period")
+                network.modulus = lcm(outer, period)
                 return [network.apply("Round", x, period=period) for x in parts]
             case "ReplaceIndex":
                 parts, index = inner(), self._after_comma("t|x", "t or x")
@@ -92,4 +95,6 @@ class _Parser:
             raise ConversionError(f"the operands of {word} append different numbers of parts")
         if word == "Failover" and len(operands) != 2:
             raise ConversionError("Failover takes two operands")
+        if word == "Switch":
+            self._network.modulus = lcm(self._network.modulus, len(operands))
         return [self._network.apply(word, *xs) for xs in zip(*operands, strict=True)]

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from moconv import ConversionError
 from moconv.graph import Ints
 from moconv_kaldi.files.stream import Stream
@@ -32,6 +34,14 @@ def integers(stream: Stream) -> Ints:
     return stream.integers()
 
 
+def _column_map(stream: Stream) -> Ints:
+    """Early binary files hold floats, of which Kaldi distrusts the last."""
+    if not stream.starts_with(b"FV "):
+        return stream.integers()
+    columns = np.nan_to_num(stream.vector().read()).tolist()
+    return (*map(round, columns[:-1]), len(columns) - 1)
+
+
 def _pairs(stream: Stream) -> tuple[Ints, ...]:
     flat = stream.integers(in_each=2)
     return tuple(zip(flat[::2], flat[1::2], strict=True))
@@ -54,7 +64,8 @@ _TAGS_BY_READER: dict[Callable[[Stream], Any], str] = {
         AddLogStddev AppendedConv DctComponent.Reorder IncludeVarinance OnlySumming OutputContext
         OutputStddevs UseDropout""",
     lambda stream: True: "DropoutMaskComponent.Continuous",
-    integers: "ColumnMap Context FrameOffset Reorder RequiredTimeOffsets Sizes TimeOffsets",
+    _column_map: "ColumnMap",
+    integers: "Context FrameOffset Reorder RequiredTimeOffsets Sizes TimeOffsets",
     _pairs: "TimeHeightConvolutionComponent.Offsets",
     Stream.vector: """
         Bias BiasParams NaturalGradientPerElementScaleComponent.Params Offsets Output

@@ -49,8 +49,8 @@ _UNTAGGED: dict[str, _Layout] = {
     "Splice": {"context": integers},
     "Tanh": {},
 }  # fmt: skip
-_TYPES = {f"<{type.lower()}>": type for type in _UNTAGGED}
-_TYPES |= {"<lstmprojectedstreams>": "LstmProjected", "<blstmprojectedstreams>": "BlstmProjected"}
+TYPES = {f"<{type.lower()}>": type for type in _UNTAGGED}
+TYPES |= {"<lstmprojectedstreams>": "LstmProjected", "<blstmprojectedstreams>": "BlstmProjected"}
 
 
 def read(stream: Stream, is_opened: bool) -> Network:
@@ -79,7 +79,7 @@ def _sequence(stream: Stream, is_opened: bool, depth: int) -> list[Component]:
 def _component(stream: Stream, depth: int) -> Component:
     if not (tag := stream.peek()):
         raise stream.unexpected("a component")
-    if (type := _TYPES.get(tag.lower())) is None:
+    if (type := TYPES.get(tag.lower())) is None:
         raise ConversionError(
             f"{tag!r} at byte {stream.at:,} is not a component or a field of Kaldi 5.5's nnet1. "
             "Remove it with the Kaldi that wrote it."

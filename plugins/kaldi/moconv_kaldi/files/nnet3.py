@@ -23,7 +23,7 @@ _KEYS = {
 def read(stream: Stream) -> Network:
     """From the first node on."""
     text = stream.until(rb"<NumComponents>\s").decode(errors="replace")
-    lines = [_line(line) for line in re.sub(r"#.*", "", text).splitlines() if line.strip()]
+    lines = [_line(line) for line in re.sub(r"#[^\r\n]*", "", text).splitlines() if line.strip()]
     components = {}
     for _ in range(not_negative(stream)):
         stream.expect("<ComponentName>")

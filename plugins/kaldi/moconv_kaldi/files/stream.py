@@ -1,6 +1,5 @@
 """Tokens, numbers and arrays, as Kaldi writes them in binary and in text."""
 
-import io
 import mmap
 import re
 import struct
@@ -52,6 +51,9 @@ class Stream(ABC):
             raise self.cut_off()
         start, self.at = self.at, match.end()
         return self.data[start : match.start()]
+
+    def starts_with(self, text: bytes) -> bool:
+        return self.data[self.at : self.at + len(text)] == text
 
     def is_at_end(self) -> bool:
         return not _TOKEN.match(self.data, self.at)
@@ -121,7 +123,7 @@ class _Binary(Stream):
         return float(self._scalar({b"\4": "<xf", b"\10": "<xd"}, "a number"))
 
     def flag(self) -> bool:
-        if self.data[self.at : self.at + 1] not in (b"T", b"F"):
+        if not (self.starts_with(b"T") or self.starts_with(b"F")):
             raise self.unexpected("T or F")
         return self.data[self._take(1)] == ord("T")
 
@@ -131,7 +133,8 @@ class _Binary(Stream):
 
     def array(self, rank: Literal[1, 2]) -> Tensor:
         stored = self._stored(rank)
-        return stored if stored.type is types.f32 else Tensor.of(stored.read().astype(np.float32))
+        with np.errstate(over="ignore"):
+            return stored if stored.type is types.f32 else Tensor.of(stored.read().astype("<f4"))
 
     def _stored(self, rank: int) -> Tensor:
         kind, what = ((b"V ", "a vector"), (b"M ", "a matrix"))[rank - 1]
@@ -184,7 +187,7 @@ class _Text(Stream):
         if rank == 1:
             text = b" ".join(text.replace(b",", b" ", -1 if in_each > 1 else 0).split())
         try:
-            array: Array = np.loadtxt(io.BytesIO(text), type, comments=None, ndmin=rank)
+            array: Array = np.loadtxt(text.splitlines(), type, comments=None, ndmin=rank)
         except ValueError as error:
             cause = re.split(r" at row|;", str(error))[0]
             raise ConversionError(f"the array at byte {start:,} is malformed: {cause}") from error

@@ -53,14 +53,15 @@ class Existence(NamedTuple):
             row[: len(choices)] = np.reshape(choices, (-1, 2))
         return cells[..., 0], cells[..., 1]
 
-    def context(self) -> Context:
-        """As Kaldi finds it: by the first run of frames that a window of input gives."""
+    def context(self, modulus: int) -> Context:
+        """As Kaldi finds it: by the first run of frames that a window of input gives, for each
+        start of the window from 0 to the modulus."""
         window, (lefts, rights) = _FIRST_WINDOW, self.table()
         at_most(int(max(lefts.max(1, where=lefts < inf, initial=0))), MOST_FRAMES, "the context")
         at_most(int(max(rights.max(1, where=rights < inf, initial=0))), MOST_FRAMES, "the context")
         while True:
             places, found = np.arange(window)[:, None], []
-            for start in range(len(lefts)):
+            for start in range(min(len(lefts), modulus + 1)):
                 phases = (start + places[:, 0]) % len(lefts)
                 fits = (places >= lefts[phases]) & (places + rights[phases] < window)
                 exists = np.asarray(fits.any(1))

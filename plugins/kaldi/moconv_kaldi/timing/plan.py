@@ -40,7 +40,9 @@ def plan(network: Network, features: str, outputs: list[str], factor: int, strea
     network.keep_needed_by(outputs)
     simplify_time(network, features)
     found = find_existence(network)
-    padding = Context(0, 0) if is_x_vector else _padding(found, outputs, factor)
+    padding = (
+        Context(0, 0) if is_x_vector else _together(found, outputs, factor).context(network.modulus)
+    )
     mask_optional_reads(network, found, padding)
     hoist_products(network)
     table = Timetable(split_phases(network, outputs, factor), factor)
@@ -64,7 +66,7 @@ def plan(network: Network, features: str, outputs: list[str], factor: int, strea
     return Plan(SourceGraph(chunked.records, ports, outputs, {}), states, metadata)
 
 
-def _padding(found: dict[str, Existence], outputs: list[str], factor: int) -> Context:
+def _together(found: dict[str, Existence], outputs: list[str], factor: int) -> Existence:
     together = ALWAYS
     for name in outputs:
         together &= found[name]
@@ -73,4 +75,4 @@ def _padding(found: dict[str, Existence], outputs: list[str], factor: int) -> Co
                 f"node {name!r} does not exist at every output frame. Look for a recurrence "
                 "without IfDefined, or for pooled statistics that are read without Round."
             )
-    return together.context()
+    return together

@@ -4,7 +4,7 @@ Every signal gains as many rows in a call, the newest that it can, and a reader 
 takes rows of earlier calls from a state. The first call also runs through the left padding.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import inf, lcm
 
 from moconv import ConversionError
@@ -17,7 +17,11 @@ from moconv_kaldi.timing.spans import Timetable
 
 class StreamingLayout(Layout):
     def __init__(self, table: Timetable, features: str) -> None:
-        _refuse_what_needs_the_end(table)
+        for name, reason in _needs_of_the_end(table):
+            raise ConversionError(
+                f"this network cannot stream: node {table.signals[name].node.name!r} {reason}. "
+                "Convert it without --streaming and --remove-memory."
+            )
         super().__init__(table)
         signals, spans = table.signals, table.spans
         frames = [name for name, signal in signals.items() if signal.node.operator == "Frames"]
@@ -38,10 +42,12 @@ class StreamingLayout(Layout):
 
         warm_up = max(0, max(end - start for start, end in spans.values()) - self.latency)
         self._done = "state_0"
-        self._new = self.add("CountChunkRows", features, factor=table.factor)
+        self._new = self.add("CountRows", features, factor=table.factor)
         self._extra = self.add("WarmUpRows", self._done, rows=warm_up)
         self._count = self.add("Sum", self._new, self._extra)
-        done = self.add("Advance", self._done, self._new, period=_period(table))
+        done = self.add(
+            "Advance", self._done, self._new, period=_period(table), factor=table.factor
+        )
         self._add_state(Port(self._done, types.i32, (1,)), done)
 
     def _add_state(self, port: Port, next_value: str) -> None:
@@ -75,7 +81,8 @@ class StreamingLayout(Layout):
         x = inputs[0]
         if signal.taps[0].source not in self.table.timed:
             x = self.add("RepeatRow", x, self._clock(0))
-        return self.add("DropRows", x, self._extra)
+        x = self.add("DropRows", x, self._extra)
+        return self.add("NanIfPartial", x, self._features, factor=self.table.factor)
 
     def _clock(self, first: int, *done: str) -> str:
         """Within the chunk, or with `done` within the utterance."""
@@ -92,20 +99,18 @@ def _period(table: Timetable) -> int:
     return period
 
 
-def _refuse_what_needs_the_end(table: Timetable) -> None:
+def _needs_of_the_end(table: Timetable) -> Iterator[tuple[str, str]]:
+    """The signals that depend on where the utterance ends, and why. The plainest come first."""
     for stage in table.stages:
-        name, signal, reason = stage.names[0], table.signals[stage.names[0]], ""
         if stage.direction < 0:
-            reason = "is a recurrence that runs backward in time"
-        elif signal.node.operator == "Whole":
-            reason = "needs the whole utterance"
-        elif signal.node.operator == "Exists":
-            lasts = signal.node.attributes["lasts"]
-            newest = table.spans[name].end * table.factor + signal.phase
+            yield stage.names[0], "is a recurrence that runs backward in time"
+        elif table.signals[stage.names[0]].node.operator == "Whole":
+            yield stage.names[0], "needs the whole utterance"
+    for name, (node, phase, *_) in table.signals.items():
+        if node.operator == "Exists":
+            lasts, newest = node.attributes["lasts"], table.spans[name].end * table.factor + phase
             if newest > lasts.min(where=lasts > -inf, initial=inf):
-                reason = "reads later frames only if they exist, so it must know which is the last"
-        if reason:
-            raise ConversionError(
-                f"this network cannot stream: node {signal.node.name!r} {reason}. "
-                "Convert it without --streaming and --remove-memory."
-            )
+                yield (
+                    name,
+                    "reads later frames only if they exist, so it must know which is the last",
+                )
