@@ -40,10 +40,15 @@ def replace_op() -> list[Replacement]:
 @hookimpl
 def replace_pattern() -> list[Replacement]:
     from moconv.ir import division, wide_integers
-    from moconv.passes import transposes
+    from moconv.passes import interpolations, layout, matmuls, transposes
 
     return [
         transposes.merge_transposes,
+        layout.cancel_transposes,
+        matmuls.transposed_operands,
+        matmuls.transposed_products,
+        interpolations.merge_interpolations,
         wide_integers.refuse_wide_constants,
         division.round_quotients,
+        division.divided_reductions,
     ]

@@ -56,7 +56,8 @@ def find_frontend(path: Path, frontends: Sequence[Frontend]) -> Frontend:
         if suffix in frontend.suffixes:
             return frontend
     for extra, known in _known_formats().items():
-        if suffix in known["suffixes"] or re.match(known["signature"].encode(), head):
+        is_marked = "marker" in known and (path / known["marker"]).is_file()
+        if is_marked or suffix in known["suffixes"] or re.match(known["signature"].encode(), head):
             raise ConversionError(
                 f"it looks like {known['title']}, whose plugin is not installed. "
                 f'In moconv\'s source folder, run: pip install ".[{extra}]"'

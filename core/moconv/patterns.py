@@ -31,7 +31,11 @@ class Pattern:
         self.shared = shared
 
     def match(self, node: Node, graph: Graph) -> Bindings | None:
-        return next(self._match_node(node, graph, {}), None)
+        return next(self.matches(node, graph), None)
+
+    def matches(self, node: Node, graph: Graph) -> Iterator[Bindings]:
+        """Each way in which the node matches."""
+        return self._match_node(node, graph, {})
 
     def _match_node(self, node: Node, graph: Graph, bound: Bindings) -> Iterator[Bindings]:
         if node.op is self.op and len(node.inputs) == len(self.inputs):

@@ -4,13 +4,15 @@ A plugin that imports this module depends on the `protobuf` package itself.
 """
 
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BufferedReader
 from typing import Any, TypeAlias
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 
-from moconv.errors import ConversionError
+from moconv.errors import ConversionError, printable
 from moconv.graph import FileRange, SourceFile
 
 LIFT_SIZE = 2048
@@ -31,8 +33,14 @@ class Schema:
     A field that begins with `payload` is large, raw bytes: find it with `payload()`.
     """
 
-    def __init__(self, package: str, messages: dict[str, str]) -> None:
+    def __init__(
+        self, package: str, messages: dict[str, str], enums: dict[str, dict[str, int]] | None = None
+    ) -> None:
         file = descriptor_pb2.FileDescriptorProto(name=package, package=package, syntax="proto3")
+        for name, values in (enums or {}).items():  # only the text format needs their names
+            file.enum_type.add(
+                name=name, value=[{"name": k, "number": n} for k, n in values.items()]
+            )
         self._plans: dict[str, _Plan] = {name: {} for name in messages}
         for name, fields in messages.items():
             message = file.message_type.add(name=name)
@@ -48,6 +56,8 @@ class Schema:
         field = message.field.add(name=name, number=number, label=label)
         if type in _SCALARS:
             field.type = getattr(_Field, f"TYPE_{type.upper()}")
+        elif type not in self._plans:
+            field.type, field.type_name = _Field.TYPE_ENUM, type
         else:
             field.type, field.type_name = _Field.TYPE_MESSAGE, type
             self._plans[message.name][number] = self._plans[type]
@@ -57,16 +67,34 @@ class Schema:
             location.type, location.label = _Field.TYPE_FIXED64, _Field.LABEL_REPEATED
 
     def read(self, source: SourceFile, root: str) -> Any:
-        message = message_factory.GetMessageClass(self._descriptors[root])()
-        try:
-            with source.open() as file:
-                message.ParseFromString(_lifted(file, 0, source.size, self._plans[root], 0))
-        except DecodeError as error:
-            raise ConversionError(
-                f"the file is damaged, cut short or nested too deeply ({error}). "
-                "Download or export it again."
-            ) from error
-        return message
+        with _explaining(DecodeError), source.open() as file:
+            return self.parse(_lifted(file, 0, source.size, self._plans[root], 0), root)
+
+    def parse(self, data: bytes, root: str) -> Any:
+        with _explaining(DecodeError):
+            return message_factory.GetMessageClass(self._descriptors[root]).FromString(data)
+
+    def read_text(self, source: SourceFile, root: str) -> Any:
+        """The text format. All of it is held in memory."""
+        from google.protobuf import text_format
+
+        with (
+            _explaining(text_format.ParseError, UnicodeError, RecursionError),
+            source.open() as file,
+        ):
+            text = file.read().decode("utf-8-sig")
+            return text_format.Parse(text, self.parse(b"", root), allow_unknown_field=True)
+
+
+@contextmanager
+def _explaining(*errors: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except errors as error:
+        raise ConversionError(
+            f"the file is damaged, cut short or nested too deeply ({printable(str(error)[:200])}). "
+            "Download or export it again."
+        ) from error
 
 
 def payload(message: Any, field: str, source: SourceFile) -> FileRange | None:
@@ -105,10 +133,10 @@ def _field_at(file: BufferedReader, position: int, end: int) -> tuple[int, int, 
     """A field's tag, the offset of its content, and that of the next field."""
     file.seek(position)
     head = file.read(20)
-    tag, used = _varint(head, 0)
+    tag, used = read_varint(head, 0)
     kind = tag & 7
     if kind in (_VARINT, _SIZED):
-        number, used = _varint(head, used)
+        number, used = read_varint(head, used)
         size = number if kind == _SIZED else 0
     else:
         size = {_FIXED64: 8, _FIXED32: 4}.get(kind, end)
@@ -117,9 +145,10 @@ def _field_at(file: BufferedReader, position: int, end: int) -> tuple[int, int, 
     return tag, position + used, position + used + size
 
 
-def _varint(data: bytes, start: int) -> tuple[int, int]:
+def read_varint(data: bytes, start: int) -> tuple[int, int]:
+    """The number, and the offset behind it."""
     number = 0
-    for count, byte in enumerate(data[start:]):
+    for count, byte in enumerate(data[start : start + 10]):
         number |= (byte & 0x7F) << 7 * count
         if byte < 0x80:
             return number, start + count + 1

@@ -116,6 +116,7 @@ CASES = {
     ops.DepthToSpace: lambda x: ops.DepthToSpace(x, block_size=2, mode="depth_first"),
     ops.Einsum: lambda x: ops.Einsum(x, normal(8, 3), equation="a...k,kb->b...a"),
     ops.Elu: lambda x: ops.Elu(x, alpha=0.5),
+    ops.FakeQuantize: lambda x: ops.FakeQuantize(x, -1, 1, -1, 1, levels=256),
     ops.GRUSequence: lambda x: recurrent(ops.GRUSequence, x, 1, 3),
     ops.Gather: lambda x: ops.Gather(x, indices(3, 5), -3),
     ops.GatherElements: lambda x: ops.GatherElements(x, indices(2, 9, 6, 8), axis=1),

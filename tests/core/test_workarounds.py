@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from moconv import ConversionError, ops
 from moconv.graph import constant, types
-from moconv.lowerings.control import scan
+from moconv.lowerings.loops import scan
 from tests.support.runtime import assert_close, model_of, normal, read, run, tensor
 
 
@@ -103,3 +103,9 @@ def test_a_loop_computes_on_views_of_its_inputs_without_spoiling_them():
 
     x, y = normal(5, 1, 2), normal(6)
     assert_close(computed(looped, x, y), x.cumsum(0) + y.reshape(3, 2))
+
+
+def test_an_integer_sum_that_is_divided_is_truncated():
+    x = np.arange(-30, 30, dtype=np.int32).reshape(-1, 2)
+    got = computed(lambda x: (ops.ReduceSum(x, [1]) + 1) / 3, x, dynamic=True)
+    np.testing.assert_array_equal(got, np.trunc((x.sum(1) + 1) / 3))

@@ -10,7 +10,7 @@ import numpy as np
 
 from moconv.errors import ConversionError
 from moconv.graph.dims import Range, any_integer, static
-from moconv.graph.tensor import Tensor
+from moconv.graph.tensor import Permuted, Tensor
 from moconv.graph.types import Array, ElementType, Ints
 from moconv.graph.values import KNOWN_LIMIT, Node, Operand, Value, constant
 
@@ -66,9 +66,14 @@ def _fold(node: Node, outputs: Outputs) -> list[Value] | None:
     types = [type for type, _ in outputs]
     read = sum([tensor.nbytes for tensor in tensors])
     written = sum([prod(shape) * type.bits // 8 for type, shape in zip(types, shapes, strict=True)])
-    if read > FOLD_INPUT_LIMIT or written > max(read, FOLD_GROWTH_LIMIT):
-        return None
     if any(type.numpy is None for type in types + [tensor.type for tensor in tensors]):
+        return None
+    if (
+        op.permutes and read > FOLD_INPUT_LIMIT and len(shapes[0]) > 2
+    ):  # a matrix's joins its MatMul
+        moved = Permuted(tensors[0], node.inputs[1].ints("the order of axes"))
+        return [constant(Tensor(types[0], shapes[0], moved))]
+    if read > FOLD_INPUT_LIMIT or written > max(read, FOLD_GROWTH_LIMIT):
         return None
     results = _evaluate(node, [tensor.read() for tensor in tensors], types)
     return None if results is None else [constant(result) for result in results]

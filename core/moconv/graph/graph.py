@@ -49,6 +49,10 @@ class Graph:
         return _in_order(self.outputs, {})
 
     @cached_property
+    def positions(self) -> Mapping[Node, int]:
+        return {node: at for at, node in enumerate(self.nodes)}
+
+    @cached_property
     def nodes_by_op(self) -> Mapping[str, list[Node]]:
         groups: dict[str, list[Node]] = {}
         for node in self.nodes:

@@ -39,6 +39,8 @@ class Traits(TypedDict, total=False):
     """The numpy rule takes the input's dimensions in place of its elements."""
     reshapes: bool
     """The output is the first input's elements, in order, under another shape."""
+    permutes: bool
+    """The output is the first input with its axes in the order that the second gives."""
     elementwise: bool
     commutative: bool
 
@@ -60,6 +62,7 @@ class Declaration:
         self.partial = traits.get("partial")
         self.reads_shape = traits.get("reads_shape", False)
         self.reshapes = traits.get("reshapes", False)
+        self.permutes = traits.get("permutes", False)
         self.elementwise = traits.get("elementwise", False)
         self.commutative = traits.get("commutative", False)
 

@@ -4,7 +4,7 @@ import os
 from io import BufferedReader
 from math import prod
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -47,12 +47,29 @@ class FileRange(NamedTuple):
             return file.read(self.size)
 
 
+class Permuted(NamedTuple):
+    """The elements of a tensor with its axes in another order, which are moved only when read."""
+
+    tensor: "Tensor"
+    order: Ints
+
+    @property
+    def size(self) -> int:
+        return self.tensor.nbytes
+
+    def read(self) -> bytes:
+        return self.tensor.read().transpose(self.order).tobytes()
+
+
+Data: TypeAlias = bytes | FileRange | Permuted
+
+
 class Tensor:
     """Little-endian, row-major elements."""
 
     __slots__ = ("data", "shape", "type")
 
-    def __init__(self, type: ElementType, shape: Ints, data: bytes | FileRange) -> None:
+    def __init__(self, type: ElementType, shape: Ints, data: Data) -> None:
         self.type = type
         self.shape = shape
         self.data = data

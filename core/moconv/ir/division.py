@@ -1,7 +1,4 @@
-"""The runtime divides floats by multiplying with the reciprocal, which can be one unit off.
-
-That is harmless until the quotient is rounded to a whole number: floor(41 / 41) becomes 0.
-"""
+"""Quotients that the runtime would round to the wrong whole number."""
 
 from itertools import product
 
@@ -22,7 +19,28 @@ _PASSING_ON = {
 
 @graph_replacement("ir.round-quotients", target="ir")
 def round_quotients(graph: Graph) -> Graph:
+    """It multiplies by the reciprocal, which can be one unit off: floor(41 / 41) becomes 0."""
     return in_all_graphs(graph, _correct_quotients)
+
+
+@graph_replacement("ir.divided-reductions", target="ir")
+def divided_reductions(graph: Graph) -> Graph:
+    """Fused into a reduction, an integer division rounds to nearest. So leave no remainder."""
+    return in_all_graphs(graph, _without_remainders)
+
+
+def _without_remainders(graph: Graph) -> Graph:
+    reduced: set[Value] = set()
+    changes = {}
+    for node in graph.nodes if "Divide" in graph.nodes_by_op else ():
+        if node.op.name.startswith("Reduce") or (
+            node.op.elementwise and not reduced.isdisjoint(node.inputs)
+        ):
+            reduced.add(y := node.outputs[0])
+            if node.op is ops.Divide and y.type.is_integer:
+                a, b = node.inputs
+                changes[y] = (a - ops.Mod(a, b)) / b
+    return graph.substitute(changes) if changes else graph
 
 
 def _correct_quotients(graph: Graph) -> Graph:

@@ -8,6 +8,7 @@ from typing import BinaryIO
 import numpy as np
 
 from moconv.graph import FileRange, Tensor
+from moconv.graph.tensor import Data, Permuted
 
 _PIECE = 512 * 1024  # bytes at a time: small enough to stay in the processor's cache
 _SAMPLE = 256
@@ -28,7 +29,7 @@ class WeightsFile:
         key = self._identity(tensor.data), False
         if (offset := self._offsets.get(key)) is None:
             offset = self._offsets[key] = self._align(tensor.nbytes)
-            copied = 0 if isinstance(tensor.data, bytes) else self._copy_in_kernel(tensor.data)
+            copied = self._copy_in_kernel(tensor.data) if isinstance(tensor.data, FileRange) else 0
             self._file.writelines(_pieces(tensor.data, copied))
             self._end = offset + tensor.nbytes
         return offset
@@ -53,10 +54,12 @@ class WeightsFile:
         self._end += self._file.write(bytes(-self._end % (_ALIGNMENT if size >= _ALIGNMENT else 8)))
         return self._end
 
-    def _identity(self, data: bytes | FileRange) -> object:
+    def _identity(self, data: Data) -> object:
         """Equal for equal contents. A range is read in full only if another begins like it."""
         if isinstance(data, bytes):
             return data
+        if isinstance(data, Permuted):
+            return self._identity(data.tensor.data), data.tensor.shape, data.order
         sample = data.size, data._replace(size=min(data.size, _SAMPLE)).read()
         first = self._first_alike.setdefault(sample, data)
         if first == data:
@@ -90,9 +93,10 @@ class WeightsFile:
         return copied
 
 
-def _pieces(data: bytes | FileRange, start: int = 0) -> Iterator[bytes]:
-    if isinstance(data, bytes):
-        yield from (data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
+def _pieces(data: Data, start: int = 0) -> Iterator[bytes | memoryview]:
+    if not isinstance(data, FileRange):
+        whole = memoryview(data if isinstance(data, bytes) else data.read())
+        yield from (whole[at : at + _PIECE] for at in range(0, len(whole), _PIECE))
     elif start < data.size:
         with data.file.open() as source:
             source.seek(data.offset + start)

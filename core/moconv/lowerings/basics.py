@@ -73,6 +73,14 @@ def unsqueeze(x: Value, axes: Iterable[int]) -> Value:
     return ops.Unsqueeze(x, listed) if (listed := list(axes)) else x
 
 
+def squeeze_all(x: Value) -> Value:
+    """The rank hangs on which sizes are 1, so those that are not must stay so."""
+    ones = [axis for axis, dim in enumerate(x.dims) if dim == 1]
+    kept = [axis for axis, dim in enumerate(x.dims) if dim != 1]
+    y = ops.Squeeze(x, ones) if ones else x
+    return require(y, ~ops.Equal(sizes(x, kept), 1)) if kept else y
+
+
 def along(x: Value, axis: int, rank: int) -> Value:
     """Add trailing axes, so that x lines up at `axis` when it is broadcast to `rank` axes."""
     return unsqueeze(x, range(x.rank, rank - normal_axis(axis, rank)))
@@ -88,6 +96,10 @@ def part(
 ) -> Value:
     """x[start:stop:step] along one axis."""
     return ops.Slice(x, vector(start), vector(stop), [step], [axis])
+
+
+def flip(x: Value, axis: int) -> Value:
+    return part(x, axis, -1, -ops.END, -1)
 
 
 def pad_axis(

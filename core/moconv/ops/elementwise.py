@@ -168,3 +168,11 @@ def PReLU(x: Value, slope: Value) -> Shape:
     if slope.rank != 1:
         broadcast(x.dims, slope.dims)
     return x.shape
+
+
+@op(opset="opset1", alike=_ALL, elementwise=True, fixed=_NUMPY_BROADCAST)
+def FakeQuantize(x: Value, *limits: Value, levels: int) -> Shape:
+    """Rounds to even levels. The limits are the input's low and high, then the output's."""
+    for limit in limits:
+        broadcast(x.dims, limit.dims)
+    return x.shape

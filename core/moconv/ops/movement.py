@@ -28,7 +28,7 @@ def _transpose(x: Array, order: Array) -> Array:
     return x.transpose(order.tolist())
 
 
-@op(opset="opset1", evaluate=_transpose, partial=_transpose)
+@op(opset="opset1", evaluate=_transpose, partial=_transpose, permutes=True)
 def Transpose(x: Value, order: Value) -> Shape:
     axes = order.ints("the order of axes")
     if sorted(axes) != list(range(x.rank)):

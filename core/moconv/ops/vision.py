@@ -90,6 +90,7 @@ def NonMaxSuppression(
     most_per_class: Value,
     iou_threshold: Value,
     score_threshold: Value,
+    soft_sigma: Value | None = None,
     *,
     box_encoding: str = "corner",
     sort_result_descending: bool = False,

@@ -15,15 +15,19 @@ def choose_ends(
 ) -> tuple[SourceModel, dict[str, Port], Sequence[str]]:
     """`inputs` hold what the user gave, which may be a name alone, or all but a name."""
     source = model.graph
-    chosen = _by_name(source, inputs)
+    inputs = [port._replace(name=port.name and model.tensor_name(port.name)) for port in inputs]
+    chosen, outputs = _by_name(source, inputs), [model.tensor_name(name) for name in outputs]
     _check_names(source, "--input", list(chosen))
     _check_names(source, "--output", outputs)
     outputs = list(dict.fromkeys(outputs or source.outputs))
     if not outputs:
         raise ConversionError("it has no outputs. Name some with --output.")
     if model.normalize:
+        is_cut = not set(outputs) >= set(source.outputs)
         model = model.normalize(list(chosen.values()), outputs)
         outputs = model.graph.outputs
+        if is_cut:  # the outputs that were left out still mark it as such
+            model = model._replace(graph=model.graph._replace(outputs=[*outputs, *source.outputs]))
     return model, chosen, outputs
 
 

@@ -1,10 +1,12 @@
 """Finds the source nodes that some outputs need, in an order in which they can run."""
 
-from collections.abc import Container, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 from moconv.errors import ConversionError
 from moconv.source.records import SourceGraph, SourceNode
+
+Key = TypeVar("Key", bound=Hashable)
 
 
 class Plan(NamedTuple):
@@ -83,3 +85,15 @@ def all_nodes(plan: Plan) -> Iterator[SourceNode]:
         yield step.node
         for body in step.bodies.values():
             yield from all_nodes(body)
+
+
+def reachable(roots: Iterable[Key], next_to: Callable[[Key], Iterable[Key]]) -> dict[Key, None]:
+    """As an ordered set."""
+    found = dict.fromkeys(roots)
+    pending = list(found)
+    while pending:
+        for key in next_to(pending.pop()):
+            if key not in found:
+                found[key] = None
+                pending.append(key)
+    return found

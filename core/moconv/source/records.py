@@ -53,6 +53,8 @@ class SourceModel(NamedTuple):
     """Every file that was read. Saving never overwrites one."""
     declared: Callable[[str], Port | None] = lambda name: None
     """What the file itself says about an inner tensor, for cutting the graph there."""
+    tensor_name: Callable[[str], str] = lambda name: name
+    """The tensor that the user means by a name."""
     normalize: "Callable[[Sequence[Port], Sequence[str]], SourceModel] | None" = None
     """For a graph whose meaning depends on where it is cut. Given the chosen inputs and outputs,
     it returns the model that lies between them, ready for extraction."""

@@ -5,9 +5,8 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from moconv import ConversionError
-from moconv.source import SourceNode
+from moconv.source import SourceNode, reachable
 from moconv_kaldi.limits import MOST_COLUMNS, MOST_FRAMES, MOST_NODES, at_most
-from moconv_kaldi.ordering import reachable
 
 
 class Fields(dict[str, Any]):

@@ -1,19 +1,7 @@
-"""Walks over graphs that may have cycles."""
+"""The order in which to visit a graph that may have cycles."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
-
-
-def reachable(roots: Iterable[str], next_to: Callable[[str], Iterable[str]]) -> dict[str, None]:
-    """As an ordered set."""
-    found = dict.fromkeys(roots)
-    pending = list(found)
-    while pending:
-        for name in next_to(pending.pop()):
-            if name not in found:
-                found[name] = None
-                pending.append(name)
-    return found
 
 
 def groups_in_order(reads: Mapping[str, Sequence[str]]) -> list[list[str]]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from moconv import ConversionError, ops
 from moconv.graph import Array, Ints, Tensor, Value
-from moconv.lowerings.basics import concat, pad_axis, part, size
-from moconv.lowerings.control import scan
+from moconv.lowerings.basics import concat, flip, pad_axis, part, size
+from moconv.lowerings.loops import scan
 from moconv.plugin import Body, Extractors
 from moconv_kaldi.extractors.columns import row, split, times, width
 
@@ -36,14 +36,14 @@ def recurrence(
         ], results
 
     def into_blocks(x: Value) -> Value:
-        x = _reversed(x) if backward else x
+        x = flip(x, 0) if backward else x
         x = pad_axis(x, 0, 0, -rows % block) if block > 1 else x
         return ops.Reshape(x, [-1, block, width(x)])
 
     def from_blocks(y: Value) -> Value:
         y = ops.Reshape(y, [-1, width(y)])
         y = part(y, 0, 0, rows) if block > 1 else y
-        return _reversed(y) if backward else y
+        return flip(y, 0) if backward else y
 
     _, results = scan(step, pasts, [into_blocks(x) for x in sequences], body.captured)
     return [from_blocks(y) for y in results]
@@ -55,10 +55,6 @@ def _rows_back(past: Value, delay: int, count: int) -> Value:
 
 def _with_newest(past: Value, y: Value, count: int) -> Value:
     return y if past.dims[0] == count else concat([part(past, 0, count), y], 0)
-
-
-def _reversed(x: Value) -> Value:
-    return part(x, 0, -1, -ops.END, -1)
 
 
 def _lstm(

@@ -9,10 +9,9 @@ from math import gcd, inf
 from typing import NamedTuple
 
 from moconv import ConversionError
-from moconv.source import SourceNode
+from moconv.source import SourceNode, reachable
 from moconv_kaldi.limits import MOST_NODES, at_most
 from moconv_kaldi.network import Network
-from moconv_kaldi.ordering import reachable
 
 
 class Frames(NamedTuple):

@@ -7,6 +7,7 @@ from moconv import ops
 from moconv.graph import Value
 from moconv.graph.dims import normal_axis
 from moconv.graph.types import LARGEST_F32
+from moconv.lowerings.arithmetic import SELU_ALPHA, SELU_SCALE
 from moconv.lowerings.basics import along, arange, cast, scalar, shape_of, size, unsqueeze
 from moconv.lowerings.ranking import index_of_extreme
 from moconv.plugin import Extractors
@@ -57,9 +58,7 @@ def celu(x: Value, *, alpha: float = 1.0) -> Value:
 
 
 @extractor("Selu", since=6)
-def selu(
-    x: Value, *, alpha: float = 1.6732632423543772, gamma: float = 1.0507009873554805
-) -> Value:
+def selu(x: Value, *, alpha: float = SELU_ALPHA, gamma: float = SELU_SCALE) -> Value:
     return gamma * ops.Elu(x, alpha=alpha)
 
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import reduce
 
 from moconv import ops
-from moconv.graph import Op, Value, types
+from moconv.graph import Op, Value
+from moconv.lowerings.arithmetic import power
 from moconv.lowerings.basics import along, cast
 from moconv.plugin import Extractors
 from moconv_onnx.tensors import element_type
@@ -22,15 +23,8 @@ _UNARY = {
 }  # fmt: skip
 
 
-def _power(base: Value, exponent: Value) -> Value:
-    if base.type.is_float:
-        return base ** cast(exponent, base.type)
-    result = cast(base, types.f32) ** cast(exponent, types.f32)
-    return cast(result, base.type)
-
-
 _BINARY: dict[str, Callable[[Value, Value], Value]] = {
-    "Add": ops.Add, "Sub": ops.Subtract, "Mul": ops.Multiply, "Div": ops.Divide, "Pow": _power,
+    "Add": ops.Add, "Sub": ops.Subtract, "Mul": ops.Multiply, "Div": ops.Divide, "Pow": power,
     "Equal": ops.Equal, "Greater": ops.Greater, "GreaterOrEqual": ops.GreaterEqual,
     "Less": ops.Less, "LessOrEqual": ops.LessEqual,
     "And": ops.LogicalAnd, "Or": ops.LogicalOr, "Xor": ops.LogicalXor,

@@ -1,11 +1,9 @@
 """Operators that make a tensor: filled, counted or random."""
 
-from math import tau
-from zlib import crc32
-
 from moconv import ConversionError, ops
-from moconv.graph import Ints, Tensor, Value, constant, types
-from moconv.lowerings.basics import arange, cast, scalar, shape_of, size, vector
+from moconv.graph import Ints, Tensor, Value, constant
+from moconv.lowerings.basics import arange, cast, scalar, shape_of, size
+from moconv.lowerings.random import normal, uniform
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 from moconv_onnx.tensors import element_type
@@ -31,27 +29,14 @@ def eye_like(x: Value, *, dtype: int | None = None, k: int = 0) -> Value:
     return cast(ones, x.type if dtype is None else element_type(dtype))
 
 
-def _uniform(shape: Value, seed: float | None, node: SourceNode) -> Value:
-    """Each node draws a stream of its own. ONNX leaves the generator open."""
-    return ops.RandomUniform(
-        shape, 0.0, 1.0, output_type=types.f32,
-        global_seed=crc32(repr(seed).encode()), op_seed=crc32(repr(node.outputs).encode()),
-    )  # fmt: skip
-
-
-def _normal(shape: Value, seed: float | None, node: SourceNode) -> Value:
-    """The Box-Muller transform."""
-    draws = _uniform(vector(2, shape), seed, node)
-    radius = ops.Sqrt(-2 * ops.Log(1 - ops.Gather(draws, 0, 0)))
-    return radius * ops.Cos(tau * ops.Gather(draws, 1, 0))
-
-
 @extractor("RandomUniform")
 def random_uniform(
     *, shape: Ints, dtype: int = 1, low: float = 0, high: float = 1, seed: float | None = None,
     node: SourceNode,
 ) -> Value:  # fmt: skip
-    return cast(_uniform(constant(shape), seed, node) * (high - low) + low, element_type(dtype))
+    return cast(
+        uniform(constant(shape), seed, node.outputs) * (high - low) + low, element_type(dtype)
+    )
 
 
 @extractor("RandomUniformLike")
@@ -59,7 +44,7 @@ def random_uniform_like(
     x: Value, *, dtype: int = 0, low: float = 0, high: float = 1, seed: float | None = None,
     node: SourceNode,
 ) -> Value:  # fmt: skip
-    y = _uniform(shape_of(x), seed, node) * (high - low) + low
+    y = uniform(shape_of(x), seed, node.outputs) * (high - low) + low
     return cast(y, element_type(dtype) if dtype else x.type)
 
 
@@ -68,7 +53,7 @@ def random_normal(
     *, shape: Ints, dtype: int = 1, mean: float = 0, scale: float = 1, seed: float | None = None,
     node: SourceNode,
 ) -> Value:  # fmt: skip
-    return cast(_normal(constant(shape), seed, node) * scale + mean, element_type(dtype))
+    return cast(normal(constant(shape), seed, node.outputs) * scale + mean, element_type(dtype))
 
 
 @extractor("RandomNormalLike")
@@ -76,5 +61,5 @@ def random_normal_like(
     x: Value, *, dtype: int = 0, mean: float = 0, scale: float = 1, seed: float | None = None,
     node: SourceNode,
 ) -> Value:  # fmt: skip
-    y = _normal(shape_of(x), seed, node) * scale + mean
+    y = normal(shape_of(x), seed, node.outputs) * scale + mean
     return cast(y, element_type(dtype) if dtype else x.type)

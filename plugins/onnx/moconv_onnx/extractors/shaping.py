@@ -2,7 +2,14 @@
 
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value, types
-from moconv.lowerings.basics import element_count, full, require, shape_of, sizes, vector
+from moconv.lowerings.basics import (
+    element_count,
+    full,
+    shape_of,
+    sizes,
+    squeeze_all,
+    vector,
+)
 from moconv.plugin import Extractors
 
 extractor = Extractors()
@@ -82,11 +89,7 @@ def squeeze_by_attribute(x: Value, *, axes: Ints = ()) -> Value:
 def squeeze(x: Value, axes: Value | None = None) -> Value:
     if axes is not None and axes.shape != (0,):
         return ops.Squeeze(x, axes)
-    # The rank hangs on which sizes are 1, so those that are not must stay so.
-    ones = [axis for axis, dim in enumerate(x.dims) if dim == 1]
-    kept = [axis for axis, dim in enumerate(x.dims) if dim != 1]
-    y = ops.Squeeze(x, ones) if ones else x
-    return require(y, ~ops.Equal(sizes(x, kept), 1)) if kept else y
+    return squeeze_all(x)
 
 
 @extractor("Unsqueeze")

@@ -4,7 +4,8 @@ from typing import Literal
 
 from moconv import ops
 from moconv.graph import Value, constant, types
-from moconv.lowerings.basics import scalar, size
+from moconv.lowerings.basics import scalar
+from moconv.lowerings.boxes import suppress
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 
@@ -62,14 +63,12 @@ def non_max_suppression(
     *,
     center_point_box: bool = False,
 ) -> Value:
-    overlap = constant(0.0) if iou_threshold is None else scalar(iou_threshold)
-    selected, _, _ = ops.NonMaxSuppression(
+    selected, _, _ = suppress(
         boxes,
         scores,
-        0 if most_per_class is None else ops.Minimum(scalar(most_per_class), size(boxes, 1)),
-        # ONNX keeps a box whose overlap equals the threshold, and OpenVINO drops it.
-        overlap + ops.Maximum(overlap * 2**-23, 1e-30),
+        0 if most_per_class is None else scalar(most_per_class),
+        constant(0.0) if iou_threshold is None else scalar(iou_threshold),
         -types.LARGEST_F32 if score_threshold is None else scalar(score_threshold),
-        box_encoding="center" if center_point_box else "corner",
+        encoding="center" if center_point_box else "corner",
     )
     return selected

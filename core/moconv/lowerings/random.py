@@ -1,0 +1,22 @@
+"""Random float32 numbers. Each node draws a stream of its own, which is not its framework's."""
+
+from math import tau
+from zlib import crc32
+
+from moconv import ops
+from moconv.graph import Value, types
+from moconv.lowerings.basics import vector
+
+
+def uniform(shape: Value, seed: object, node: object) -> Value:
+    return ops.RandomUniform(
+        shape, 0.0, 1.0, output_type=types.f32,
+        global_seed=crc32(repr(seed).encode()), op_seed=crc32(repr(node).encode()),
+    )  # fmt: skip
+
+
+def normal(shape: Value, seed: object, node: object) -> Value:
+    """The Box-Muller transform."""
+    draws = uniform(vector(2, shape), seed, node)
+    radius = ops.Sqrt(-2 * ops.Log(1 - ops.Gather(draws, 0, 0)))
+    return radius * ops.Cos(tau * ops.Gather(draws, 1, 0))

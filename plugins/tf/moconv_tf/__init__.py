@@ -1,0 +1,1 @@
+"""The TensorFlow frontend: GraphDefs, MetaGraphs with checkpoints, and SavedModels."""

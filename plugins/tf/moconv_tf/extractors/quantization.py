@@ -1,0 +1,36 @@
+"""Simulated quantization."""
+
+from moconv import ConversionError, ops
+from moconv.graph import (
+    Value,
+    constant,
+)
+from moconv.plugin import Extractors
+
+extractor = Extractors()
+
+_TIE_BREAK = 2**-15
+"""Of a level. TensorFlow rounds a tie up, and OpenVINO to even, so the input is moved by this."""
+
+
+@extractor("FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel")
+def fake_quant(
+    x: Value, low: Value, high: Value, *, num_bits: int = 8, narrow_range: bool = False
+) -> Value:
+    """The range is moved so that zero is one of the levels."""
+    if not 2 <= num_bits <= 16:
+        raise ConversionError(f"num_bits is {num_bits}")
+    first, last = int(narrow_range), 2**num_bits - 1
+    step = (high - low) / (last - first)
+    zero = ops.Floor(ops.Clamp(first - low / step, min=float(first), max=float(last)) + 0.5)
+    low, high = (ops.Select(step > 0, (level - zero) * step, 0) for level in (first, last))
+    shift = step * _TIE_BREAK
+    return ops.FakeQuantize(x, low - shift, high - shift, low, high, levels=last - first + 1)
+
+
+@extractor("FakeQuantWithMinMaxArgs")
+def fake_quant_by_attributes(
+    x: Value, *, min: float = -6, max: float = 6, num_bits: int = 8, narrow_range: bool = False
+) -> Value:
+    low, high = constant(min, x.type), constant(max, x.type)
+    return fake_quant(x, low, high, num_bits=num_bits, narrow_range=narrow_range)

@@ -1,0 +1,80 @@
+"""Finds the graph, its signature and its checkpoint in any of TensorFlow's files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from moconv import ConversionError, UsageError
+from moconv.graph import FileRange, SourceFile
+from moconv_tf.files.checkpoint import find_prefix
+from moconv_tf.files.kinds import is_text, kind_of, saved_model_in
+from moconv_tf.files.schema import SCHEMA
+
+_HEAD_SIZE = 4096
+
+
+class Container(NamedTuple):
+    file: SourceFile
+    graph: Any
+    prefix: Path | None = None
+    """Of the checkpoint."""
+    signature: Any = None
+    objects: Any = None
+    """Only TF2 has them."""
+
+
+def open_container(path: Path, signature: str | None, tags: Sequence[str] | None) -> Container:
+    file = SourceFile(saved_model_in(path) or path)
+    head = FileRange(file, 0, _HEAD_SIZE).read()
+    kind = kind_of(file.path, head) or ("MetaGraph" if path.suffix.lower() == ".meta" else "Graph")
+    if kind == "Keras":
+        raise ConversionError(
+            "it is a Keras file, which holds no graph. Export it, and convert the folder:\n"
+            f"  keras.models.load_model({path.name!r}, compile=False).export('saved_model')"
+        )
+    proto = (SCHEMA.read_text if is_text(head) else SCHEMA.read)(file, kind)
+    if tags is not None and kind != "SavedModel":
+        raise UsageError("--saved-model-tags is for a SavedModel, which this is not")
+    if kind == "Graph":
+        container = Container(file, proto)
+    elif kind == "MetaGraph":
+        container = Container(file, proto.graph_def, find_prefix(file.path))
+    else:
+        proto = _tagged(proto.meta_graphs, tags)
+        prefix = file.path.parent / "variables" / "variables"
+        objects = proto.object_graph_def if proto.HasField("object_graph_def") else None
+        container = Container(file, proto.graph_def, prefix, objects=objects)
+    if not container.graph.node:
+        raise ConversionError(
+            "it holds no graph. It may be cut short: download or export it again."
+        )
+    if kind == "SavedModel" or signature is not None:
+        chosen = _signature(getattr(proto, "signature_def", ()), signature)
+        container = container._replace(signature=chosen)
+    if container.objects is not None and container.signature is None:
+        raise ConversionError(
+            "it has no signature. Save it with tf.saved_model.save(model, path, signatures=...)."
+        )
+    return container
+
+
+def _tagged(graphs: Sequence[Any], tags: Sequence[str] | None) -> Any:
+    if tags is None and len(graphs) == 1:
+        return graphs[0]
+    for graph in graphs:
+        if set(graph.meta_info_def.tags) == set(["serve"] if tags is None else tags):
+            return graph
+    present = [",".join(graph.meta_info_def.tags) for graph in graphs]
+    raise UsageError(f"choose a MetaGraph with --saved-model-tags: the model has {present}")
+
+
+def _signature(entries: Sequence[Any], name: str | None) -> Any:
+    signatures = {
+        entry.key: entry.value for entry in entries if not entry.key.startswith("__saved")
+    }
+    if name is None and len(signatures) <= 1:
+        return next(iter(signatures.values()), None)
+    if (name or "serving_default") not in signatures:
+        problem = f"there is no signature {name!r}" if name else "no signature is the default"
+        raise UsageError(f"{problem}. Choose one of {sorted(signatures)} with --signature.")
+    return signatures[name or "serving_default"]
