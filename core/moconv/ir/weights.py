@@ -93,10 +93,10 @@ class WeightsFile:
         return copied
 
 
-def _pieces(data: Data, start: int = 0) -> Iterator[bytes | memoryview]:
+def _pieces(data: Data, start: int = 0) -> Iterator[bytes]:
     if not isinstance(data, FileRange):
-        whole = memoryview(data if isinstance(data, bytes) else data.read())
-        yield from (whole[at : at + _PIECE] for at in range(0, len(whole), _PIECE))
+        for whole in [data] if isinstance(data, bytes) else data.pieces():
+            yield from (whole[at : at + _PIECE] for at in range(0, len(whole), _PIECE))
     elif start < data.size:
         with data.file.open() as source:
             source.seek(data.offset + start)

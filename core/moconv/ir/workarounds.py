@@ -101,6 +101,17 @@ def one_channel_convolution(node: Node) -> Value | None:
     return ops.Convolution(pad_axis(x, 1, 0, 1), pad_axis(weights, 1, 0, 1), **window)
 
 
+@op_replacement("ir.vector-products", ops.MatMul, target="ir")
+def vector_products(node: Node) -> Value | None:
+    """Weights become a FullyConnected, which is faster, only if the other side is a matrix."""
+    x, weights = node.inputs
+    if x.shape is None or x.rank != 1 or weights.tensor is None or weights.rank != 2:
+        return None
+    column = ops.Unsqueeze(x, [1])  # a row it would turn back into a vector
+    y = ops.MatMul(column, weights, **node.attributes | {"transpose_a": True})
+    return ops.Squeeze(y, [0])
+
+
 @op_replacement("ir.added-axes", *(op for op in ops.STANDARD if op.elementwise), target="ir")
 def added_axes(node: Node) -> Value | None:
     """The runtime takes a constant of one element for a scalar, and loses the axes that it adds."""
@@ -131,7 +142,10 @@ def loop_input_views(node: Node) -> Sequence[Value] | None:
 
 
 def _may_be_view(node: Node | None, x: Value) -> bool:
-    if node is None or node.inputs[0] is not x:
+    """A result that is an input may be overwritten before it is carried on."""
+    if node is None:
+        return True
+    if node.inputs[0] is not x:
         return False
     if node.op in (ops.Gather, ops.Slice):
         return all(index.tensor for index in node.inputs[1:])
@@ -146,6 +160,7 @@ ALL = [
     computed_repeats,
     computed_axes,
     infinite_extremes,
+    vector_products,
     added_axes,
     loop_input_views,
 ]

@@ -46,8 +46,10 @@ def _below_unsqueezes(graph: Graph) -> dict[Value, Value]:
     changes = {}
     for node in graph.nodes_by_op.get("Transpose", ()):
         source, order = node.inputs[0].producer, order_of(node)
+        if source is None or source.op is not ops.Unsqueeze or not source.inputs[1].tensor:
+            continue
         feeds_window = any(use and "strides" in use.attributes for use in graph.uses(*node.outputs))
-        if feeds_window and source and source.op is ops.Unsqueeze and source.inputs[1].tensor:
+        if feeds_window or _is_transpose(source.inputs[0].producer):
             added = {axis % len(order) for axis in source.inputs[1].ints("the axes")}
             kept = [axis for axis in order if axis not in added]
             x = transposed(source.inputs[0], tuple(map(sorted(kept).index, kept)))

@@ -7,7 +7,7 @@ from moconv import ConversionError
 from moconv.source import Port, SourceNode, reachable
 from moconv_tf import operators
 from moconv_tf.files import tensors
-from moconv_tf.records import Records, alias, node_of, with_port
+from moconv_tf.records import Records, alias, ancestors, node_of, with_port
 from moconv_tf.scopes import Scopes, uses_scopes
 
 
@@ -43,10 +43,10 @@ def of_signature(records: Records, signature: Any) -> tuple[list[Port], list[str
     for entry in sorted(signature.outputs, key=lambda entry: entry.key):
         outputs.append(entry.key + "_output" * (entry.key in keys.values()))
         records.nodes.append(alias(outputs[-1], with_port(entry.value.name)))
+    records.inputs = list(placeholders.values())
     # A placeholder that the signature leaves out is an input too, if the outputs read it.
-    reads = {name: node.inputs for node in records.nodes for name in node.outputs}
-    needed = reachable(outputs, lambda name: reads.get(name, ())) if placeholders else {}
-    return inputs + [port for name, port in placeholders.items() if name in needed], outputs
+    needed = ancestors(records.nodes, outputs) if placeholders else {}
+    return inputs + [port for port in records.inputs if port.name in needed], outputs
 
 
 def of_graph(records: Records) -> tuple[list[Port], list[str]]:
@@ -83,15 +83,15 @@ def of_graph(records: Records) -> tuple[list[Port], list[str]]:
     # A loop has an Exit for each of its variables, wanted or not.
     ends = [node for node in ends if node.operator != "Exit"] or ends
     outputs = [name for node in ends for name in _results(node)]
-    # Freezing and saving leave placeholders behind that no model could be fed.
-    needed = after(
-        [node.name for node in ends],
-        {node.name: [*map(node_of, node.inputs)] for node in records.nodes},
-    )
-    inputs = [
-        p for p in records.inputs if node_of(p.name) in needed or (p.type and p.shape is not None)
+    # Freezing and saving leave placeholders behind that nobody is meant to feed.
+    needed = ancestors(records.nodes, outputs)
+    unread = [
+        port
+        for port in records.inputs
+        if port.type and port.shape is not None and node_of(port.name) not in followers
+        if "unused_control_flow_input" not in port.name
     ]
-    return inputs, outputs
+    return [port for port in records.inputs if port.name in needed or port in unread], outputs
 
 
 def _results(node: SourceNode) -> Sequence[str]:

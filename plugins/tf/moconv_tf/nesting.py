@@ -5,19 +5,22 @@ from typing import TypeAlias
 
 from moconv.source import Port, SourceGraph, SourceNode, reachable
 from moconv_tf import operators
-from moconv_tf.records import Records, alias, refusal
+from moconv_tf.records import Records, alias, ancestors, refusal, through_identities
 from moconv_tf.scopes import Scope, Scopes, uses_scopes
 
 Placed: TypeAlias = Sequence[tuple[SourceNode, Scope]]
 
 
-def nested(records: Records, fed: Container[str]) -> list[SourceNode]:
+def nested(records: Records, fed: Container[str], outputs: Sequence[str]) -> list[SourceNode]:
     """What is fed cannot decide a branch in advance."""
     nodes = _refusing_assignments(records)
     if not uses_scopes(nodes):
         return nodes
-    scopes = Scopes(nodes, records, fed)
-    return _nest(scopes.placed, 0, scopes)
+    scopes, needed = Scopes(nodes, records, fed), ancestors(nodes, outputs)
+    placed = [
+        (node, scope) for node, scope in scopes.placed if not needed.keys().isdisjoint(node.outputs)
+    ]
+    return _nest(placed, 0, scopes)
 
 
 def _refusing_assignments(records: Records) -> list[SourceNode]:
@@ -128,13 +131,28 @@ def _while(exits: list[SourceNode], within: Placed, depth: int, scopes: Scopes) 
             steps += [(alias(name, node.inputs[0]), scope) for name in node.outputs]
         elif node.outputs[0] not in carried:
             steps.append((node, scope))
-    nodes, ports = _nest(steps, depth + 1, scopes), [Port(name) for name in carried]
+    variables = zip(carried, initial, following, strict=True)
+    return _loop(exits, leaving, _nest(steps, depth + 1, scopes), tests, list(variables))
+
+
+def _loop(
+    exits: Sequence[SourceNode],
+    leaving: Sequence[str],
+    nodes: list[SourceNode],
+    tests: Sequence[str],
+    variables: Sequence[tuple[str, str, str]],
+) -> list[SourceNode]:
+    """A variable is a name, its first value and its next. One that never changes is captured."""
+    producers = {name: node for node in nodes for name in node.outputs}
+    kept = {x: first for x, first, after in variables if through_identities(after, producers) == x}
+    changing = [variable for variable in variables if variable[0] not in kept]
+    nodes, ports = [*nodes, *map(alias, kept, kept.values())], [Port(x) for x, _, _ in changing]
     bodies = {
         "cond": SourceGraph(nodes, ports, tests, {}),
-        "body": SourceGraph(nodes, ports, following, {}),
+        "body": SourceGraph(nodes, ports, [after for _, _, after in changing], {}),
     }
-    loop = SourceNode(exits[0].name, "While", initial, [f"{x}/last" for x in carried], bodies)
-    return [
-        loop,
-        *(alias(exit.outputs[0], f"{x}/last") for exit, x in zip(exits, leaving, strict=True)),
-    ]
+    lasts = {x: f"{x}/last" for x, _, _ in changing}
+    initial = [first for _, first, _ in changing]
+    loop = SourceNode(exits[0].name, "While", initial, list(lasts.values()), bodies)
+    results = [(lasts | kept)[x] for x in leaving]
+    return [loop, *map(alias, [exit.outputs[0] for exit in exits], results)]

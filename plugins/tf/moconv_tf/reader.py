@@ -11,7 +11,7 @@ from moconv_tf import ends, variables
 from moconv_tf.files.checkpoint import find_prefix
 from moconv_tf.files.containers import open_container
 from moconv_tf.nesting import nested
-from moconv_tf.records import Records, node_of, with_port
+from moconv_tf.records import Records, ancestors, node_of, with_port
 
 _DETECTIONS = ("detection_boxes", "detection_classes", "detection_scores", "num_detections")
 
@@ -40,14 +40,19 @@ def read(path: Path, options: Options) -> SourceModel:
     files = [container.file, *variables.restore(records, container, prefix)]
     keys = {*outputs, *(port.name for port in inputs)}
 
+    others = [port for port in records.inputs if port not in inputs]
+
     def normalize(chosen: Sequence[Port], outputs: Sequence[str]) -> SourceModel:
-        nodes = nested(records, {port.name for port in chosen})
+        nodes = nested(records, {port.name for port in chosen}, outputs)
+        needed = ancestors(nodes, outputs) if others else {}
+        ports = [*inputs, *(port for port in others if port.name in needed)]
         if options.detection_output:
             nodes = [*nodes, _detection_output(outputs)]
             outputs = nodes[-1].outputs
-        return SourceModel(SourceGraph(nodes, inputs, outputs, records.constants), files)
+        return SourceModel(SourceGraph(nodes, ports, outputs, records.constants), files)
 
-    graph = SourceGraph(records.nodes, inputs, outputs, records.constants)
+    listed = [SourceNode(node_of(name), "Placeholder", (), [name], {}) for name, *_ in others]
+    graph = SourceGraph([*records.nodes, *listed], inputs, outputs, records.constants)
     return SourceModel(
         graph, files, tensor_name=lambda x: x if x in keys else with_port(x), normalize=normalize
     )

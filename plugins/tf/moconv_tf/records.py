@@ -4,7 +4,7 @@ Every name is unique in the whole model, so a body simply reads what it captures
 a variable's handle, which stands for its value, is one name everywhere.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import prod
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from moconv import ConversionError
 from moconv.graph import SourceFile, Tensor
-from moconv.source import Port, SourceGraph, SourceNode
+from moconv.source import Port, SourceGraph, SourceNode, reachable
 from moconv_tf import operators
 from moconv_tf.files import tensors
 
@@ -34,6 +34,29 @@ def node_of(tensor: str) -> str:
 
 def with_port(name: str) -> str:
     return name if ":" in name else f"{name}:0"
+
+
+def ancestors(nodes: Sequence[SourceNode], tensors: Iterable[str]) -> dict[str, None]:
+    """These tensors, and all that they are computed from."""
+    reads: dict[str, Sequence[str]] = {}
+    pending = list(nodes)
+    while pending:
+        node = pending.pop()
+        bodies = [body for body in node.attributes.values() if isinstance(body, SourceGraph)]
+        pending += [inner for body in bodies for inner in body.nodes]
+        inputs = [*node.inputs, *(name for body in bodies for name in body.outputs)]
+        reads.update(dict.fromkeys(node.outputs, inputs))
+    return reachable(tensors, lambda name: reads.get(name, ()))
+
+
+def through_identities(name: str, producers: Mapping[str, SourceNode]) -> str:
+    seen = set()
+    while (node := producers.get(name)) and node.operator == "Identity" and node.inputs:
+        if name in seen:
+            break
+        seen.add(name)
+        name = node.inputs[0]
+    return name
 
 
 class Records:

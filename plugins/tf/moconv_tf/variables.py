@@ -10,7 +10,7 @@ from moconv.source import SourceNode
 from moconv_tf import operators
 from moconv_tf.files.checkpoint import Checkpoint
 from moconv_tf.files.containers import Container
-from moconv_tf.records import Records, refusal, with_port
+from moconv_tf.records import Records, refusal, through_identities, with_port
 
 _NO_CHECKPOINT = "it is a variable, whose value is not in the graph. Give --input-checkpoint."
 _ASSIGNED = (
@@ -73,16 +73,6 @@ def _texts(producers: Mapping[str, SourceNode], names: Sequence[str]) -> Sequenc
     return [
         text for x in names if x in producers for text in producers[x].attributes.get("texts", ())
     ]
-
-
-def through_identities(name: str, producers: Mapping[str, SourceNode]) -> str:
-    seen = set()
-    while (node := producers.get(name)) and node.operator == "Identity" and node.inputs:
-        if name in seen:
-            break
-        seen.add(name)
-        name = node.inputs[0]
-    return name
 
 
 def _captured(

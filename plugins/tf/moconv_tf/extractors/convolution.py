@@ -18,6 +18,7 @@ from moconv.lowerings.basics import (
     pad_axis,
     part,
     require,
+    shape_of,
     size,
     sizes,
     transpose,
@@ -106,10 +107,10 @@ def _spread(x: Value, weights: Value, sliding: Window, groups: int, wanted: Valu
     if (total := static(surplus.elements())) and (front := static(begin.elements())):
         back = [all - some for all, some in zip(total, front, strict=True)]
         plain = plain._replace(pads_begin=front, pads_end=tuple(max(cut, 0) for cut in back))
-        x, extra = require(x, ops.Equal(surplus, total)), tuple(max(-cut, 0) for cut in back)
-        return transposed_convolution(x, weights, plain, extra, groups)
-    y = transposed_convolution(x, weights, plain, none, groups)
-    return ops.Pad(y, vector(0, 0, -begin), vector(0, 0, begin - surplus), 0, pad_mode="constant")
+        y = transposed_convolution(x, weights, plain, tuple(max(-cut, 0) for cut in back), groups)
+        return ops.Reshape(y, require(shape_of(y), ops.Equal(surplus, total)))
+    y = transposed_convolution(x, weights, plain, tuple(step - 1 for step in plain.strides), groups)
+    return ops.Slice(y, begin, begin + wanted, [1] * len(axes), list(axes))
 
 
 @extractor("ExtractImagePatches")

@@ -24,6 +24,9 @@ def fake_quant(
     step = (high - low) / (last - first)
     zero = ops.Floor(ops.Clamp(first - low / step, min=float(first), max=float(last)) + 0.5)
     low, high = (ops.Select(step > 0, (level - zero) * step, 0) for level in (first, last))
+    if num_bits != 8 or (narrow_range and not x.tensor):  # the runtime would move it to 256 levels
+        levels = ops.Floor((ops.Minimum(ops.Maximum(x, low), high) - low) * (1 / step) + 0.5)
+        return ops.Select(step > 0, levels * step + low, 0)
     shift = step * _TIE_BREAK
     return ops.FakeQuantize(x, low - shift, high - shift, low, high, levels=last - first + 1)
 

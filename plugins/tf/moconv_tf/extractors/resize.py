@@ -5,7 +5,6 @@ from typing import Literal
 
 from moconv import ConversionError, ops
 from moconv.graph import (
-    Ints,
     Value,
     types,
 )
@@ -70,9 +69,8 @@ def nearest(
     """At ties the cell depends on the very float operations, so they are TensorFlow's own."""
     _check(x, counts, align_corners, half_pixel_centers)
     counts = cast(counts, types.i64)
-    if not align_corners and (factors := _whole_factors(x, counts)):
-        counts = require(counts, ops.Equal(counts, sizes(x, (1, 2)) * factors))
-        return _resized(x, counts, Sampling("nearest", "asymmetric", "floor"))
+    if not align_corners and (whole := _whole_multiples(x, counts)) is not None:
+        return _resized(x, whole, Sampling("nearest", "asymmetric", "floor"))
     for axis in (1, 2):
         length, count = size(x, axis), ops.Gather(counts, axis - 1, 0)
         corner = cast(count > 1, types.i64) if align_corners else 0
@@ -83,22 +81,23 @@ def nearest(
     return x
 
 
-def _whole_factors(x: Value, counts: Value) -> Ints | None:
-    """From the sizes, or where those are not known, from their being multiplied by a constant."""
-    lengths, factors = x.dims[1:3], None
-    if (before := static(lengths)) and (after := static(counts.elements())) and min(before) > 0:
-        pairs = [divmod(a, b) for a, b in zip(after, before, strict=True)]
-        factors = None if any(rest for _, rest in pairs) else tuple(factor for factor, _ in pairs)
+def _whole_multiples(x: Value, counts: Value) -> Value | None:
+    """The counts, pinned to being whole multiples of x's sizes, if they are."""
+    lengths, product = x.dims[1:3], counts
+    while product.producer and product.producer.op is ops.Convert:
+        product = product.producer.inputs[0]
+    if (node := product.producer) and node.op is ops.Multiply and product.type.is_integer:
+        pairs = (node.inputs, node.inputs[::-1])
+        factors = [
+            b.ints("factors") for a, b in pairs if b.tensor and tuple(a.elements()) == lengths
+        ]
+    elif (before := static(lengths)) and (after := static(counts.elements())) and min(before) > 0:
+        factors = [tuple(a // b * (a % b == 0) for a, b in zip(after, before, strict=True))]
     else:
-        while counts.producer and counts.producer.op is ops.Convert:
-            counts = counts.producer.inputs[0]
-        if (node := counts.producer) and node.op is ops.Multiply and counts.type.is_integer:
-            for a, b in (node.inputs, node.inputs[::-1]):
-                if b.tensor and tuple(a.elements()) == lengths:
-                    factors = (b.ints("the factors") * 2)[:2]
-    return (
-        factors if factors and 1 <= min(factors) <= max(factors) <= _LARGEST_EXACT_FACTOR else None
-    )
+        return None
+    if not factors or not 1 <= min(factors[0]) <= max(factors[0]) <= _LARGEST_EXACT_FACTOR:
+        return None
+    return require(counts, ops.Equal(counts, sizes(x, (1, 2)) * factors[0]))
 
 
 def _rounded(x: Value) -> Value:

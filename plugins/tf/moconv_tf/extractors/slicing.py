@@ -61,17 +61,17 @@ def strided_slice(
         if shrink_axis_mask >> at & 1:
             picks[axis] = start
         elif has_start or has_stop or not (step.tensor and step.ints("a step") == (1,)):
-            ranges[axis] = _range(
+            ranges[axis - len(picks)] = _range(
                 x, axis, start if has_start else None, stop if has_stop else None, step
             )
         axis += 1
 
+    for axis, index in reversed(picks.items()):  # first, since an empty tensor can crash Gather
+        x = ops.Gather(x, index, axis)
     if ranges:
         x = ops.Slice(
             x, *(vector(*limits) for limits in zip(*ranges.values(), strict=True)), list(ranges)
         )
-    for axis, index in reversed(picks.items()):
-        x = ops.Gather(x, index, axis)
     return unsqueeze(x, added)
 
 

@@ -11,6 +11,7 @@ from moconv_tf.files.kinds import is_text, kind_of, saved_model_in
 from moconv_tf.files.schema import SCHEMA
 
 _HEAD_SIZE = 4096
+_SMALL = 16_000_000
 
 
 class Container(NamedTuple):
@@ -32,7 +33,12 @@ def open_container(path: Path, signature: str | None, tags: Sequence[str] | None
             "it is a Keras file, which holds no graph. Export it, and convert the folder:\n"
             f"  keras.models.load_model({path.name!r}, compile=False).export('saved_model')"
         )
-    proto = (SCHEMA.read_text if is_text(head) else SCHEMA.read)(file, kind)
+    if is_text(head):
+        proto = SCHEMA.read_text(file, kind)
+    elif kind != "Graph" and file.size < _SMALL:  # its weights are elsewhere, so do not seek them
+        proto = SCHEMA.parse(FileRange(file, 0, file.size).read(), kind)
+    else:
+        proto = SCHEMA.read(file, kind)
     if tags is not None and kind != "SavedModel":
         raise UsageError("--saved-model-tags is for a SavedModel, which this is not")
     if kind == "Graph":

@@ -65,11 +65,23 @@ def _product(node: Node) -> Linear:
     is_joined = (
         x.producer and x.producer.op is ops.Concat and x.producer.attributes["axis"] in (1, -1)
     )
-    parts = x.producer.inputs if x.producer and is_joined else [x]
+    parts = [_unmasked(y) for y in (x.producer.inputs if x.producer and is_joined else [x])]
     if len(set(parts)) < len(parts):
         raise NotLinearError
     blocks = np.split(weights, np.cumsum([_width(part) for part in parts[:-1]], dtype=int))
     return Linear(dict(zip(parts, blocks, strict=True)), np.zeros(weights.shape[1], np.float32))
+
+
+def _unmasked(x: Value) -> Value:
+    """Outside training, Keras 2 still multiplies by its dropout masks, which are ones."""
+    node = x.producer
+    for y, mask in (node.inputs, node.inputs[::-1]) if node and node.op is ops.Multiply else ():
+        fill = (
+            mask.producer.inputs[0] if mask.producer and mask.producer.op is ops.Broadcast else mask
+        )
+        if fill.tensor and (fill.tensor.read() == 1).all() and y.shape and y.dims[1:] == x.dims[1:]:
+            return y
+    return x
 
 
 def _chosen_columns(node: Node, x: Value) -> slice | None:
