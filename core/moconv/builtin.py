@@ -32,14 +32,14 @@ def infer() -> list[Declaration]:
 
 @hookimpl
 def replace_op() -> list[Replacement]:
-    from moconv.ir import workarounds
+    from moconv.ir import loops, workarounds
 
-    return workarounds.ALL
+    return workarounds.ALL + loops.ALL
 
 
 @hookimpl
 def replace_pattern() -> list[Replacement]:
-    from moconv.ir import division, wide_integers
+    from moconv.ir import division, tied_weights, wide_integers
     from moconv.passes import interpolations, layout, matmuls, transposes
 
     return [
@@ -51,4 +51,5 @@ def replace_pattern() -> list[Replacement]:
         wide_integers.refuse_wide_constants,
         division.round_quotients,
         division.divided_reductions,
+        tied_weights.tied_weights,
     ]

@@ -109,3 +109,9 @@ def test_an_integer_sum_that_is_divided_is_truncated():
     x = np.arange(-30, 30, dtype=np.int32).reshape(-1, 2)
     got = computed(lambda x: (ops.ReduceSum(x, [1]) + 1) / 3, x, dynamic=True)
     np.testing.assert_array_equal(got, np.trunc((x.sum(1) + 1) / 3))
+
+
+def test_a_convolution_and_its_transpose_may_share_weights():
+    x, w = normal(2, 2, 3, 3), normal(2, 2, 1, 1)
+    got = computed(lambda x: ops.ConvolutionBackpropData(ops.Convolution(x, w), w), x)
+    assert_close(got, np.einsum("nihw,oi,oj->njhw", x, w[..., 0, 0], w[..., 0, 0]))

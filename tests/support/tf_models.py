@@ -3,13 +3,22 @@
 import tempfile
 from collections import Counter
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 
 import moconv
-from tests.support.runtime import REGISTRY, assert_close, assert_predicted, read, reshaped, run
+from tests.support.runtime import (
+    REGISTRY,
+    assert_close,
+    assert_predicted,
+    new_request,
+    read,
+    reshaped,
+    run,
+)
 
 v1 = tf.compat.v1
 raw = tf.raw_ops
@@ -56,6 +65,10 @@ class Frozen:
             self.model = moconv.convert(path, output=self.outputs, registry=REGISTRY, **options)
             self.ir = read(self.model)
 
+    @cached_property
+    def _request(self):
+        return new_request(self.ir)
+
     def _feed(self, arrays):
         return {f"x{at}:0": np.asarray(x) for at, x in enumerate(arrays)}
 
@@ -71,7 +84,11 @@ class Frozen:
         """On the first arrays, unless others are given."""
         feed = self._feed(arrays or self.arrays)
         taken = {port.name: feed[port.name] for port in self.model.inputs}
-        results = run(reshaped(self.ir, taken) if reshape else self.ir, taken)
+        results = (
+            (new_request(reshaped(self.ir, taken)) if reshape else self._request)
+            .infer(taken)
+            .to_tuple()
+        )
         for got, want in zip(results, self._expected(feed), strict=True):
             assert_close(got, np.asarray(want), tolerance)
         if not reshape:

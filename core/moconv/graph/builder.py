@@ -39,6 +39,13 @@ def build(op: Declaration, operands: Sequence[Operand], given: dict[str, Any]) -
     return node.outputs
 
 
+def unfolded(op: Declaration, inputs: Sequence[Value], **attributes: Any) -> Value:
+    """The output of a node that stays even on constants, for a writer that needs it to."""
+    node = Node(op, inputs, attributes)
+    node.outputs = [Value(type, shape, "", node) for type, shape in op.infer(inputs, attributes)]
+    return node.outputs[0]
+
+
 def _as_values(op: Declaration, operands: Sequence[Operand]) -> list[Value]:
     inputs = [constant(x) if isinstance(x, np.ndarray) else x for x in operands]
     if op.alike:

@@ -1,7 +1,9 @@
 """In an IR, names belong to ports. Each of the model's outputs needs a port to itself."""
 
 from moconv import ops
-from moconv.graph import Graph, Node, Value
+from moconv.graph import Graph, Value
+from moconv.graph.builder import unfolded
+from moconv.graph.values import claim
 
 
 def separate_outputs(graph: Graph) -> Graph:
@@ -15,6 +17,7 @@ def separate_outputs(graph: Graph) -> Graph:
 
 
 def _unfolded_copy(value: Value, name: str) -> Value:
-    node = Node(ops.Convert, [value], {"destination_type": value.type}, name)
-    node.outputs = [Value(value.type, value.shape, name, node)]
-    return node.outputs[0]
+    copy = unfolded(ops.Convert, [value], destination_type=value.type)
+    claim([copy], name)
+    copy.name = name
+    return copy

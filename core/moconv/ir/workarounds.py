@@ -1,13 +1,12 @@
 """Forms that OpenVINO's CPU runtime computes correctly, for ops that it would get wrong."""
 
-from collections.abc import Sequence
 from math import inf
 
 import numpy as np
 
 from moconv import ops
 from moconv.errors import ConversionError
-from moconv.graph import Graph, Node, Op, Value, types
+from moconv.graph import Node, Op, Value, types
 from moconv.graph.dims import bounds, may_equal
 from moconv.graph.types import LARGEST_F32
 from moconv.lowerings.basics import along, cast, pad_axis, scalar, shape_of, unsqueeze
@@ -124,34 +123,6 @@ def added_axes(node: Node) -> Value | None:
     return unsqueeze(node.op(*operands, **node.attributes), range(added))
 
 
-@op_replacement("ir.loop-input-views", ops.Loop, target="ir", once=True)
-def loop_input_views(node: Node) -> Sequence[Value] | None:
-    """Through a view of a body's input, the runtime computes in place, and so spoils the input or
-    a carried result. An elementwise op on the input itself is sure to make a copy."""
-    body: Graph = node.attributes["body"]
-    viewed = [x for x in body.inputs if any(_may_be_view(use, x) for use in body.uses(x))]
-    if not viewed:
-        return None
-    inputs = {x: Value(x.type, x.shape, known=x.known) for x in viewed}
-    copies = {
-        old: ops.LogicalOr(x, x) if x.type is types.boolean else ops.Maximum(x, x)
-        for old, x in inputs.items()
-    }
-    body = Graph([inputs.get(x, x) for x in body.inputs], body.substitute(copies).outputs)
-    return ops.Loop(*node.inputs, **node.attributes | {"body": body})
-
-
-def _may_be_view(node: Node | None, x: Value) -> bool:
-    """A result that is an input may be overwritten before it is carried on."""
-    if node is None:
-        return True
-    if node.inputs[0] is not x:
-        return False
-    if node.op in (ops.Gather, ops.Slice):
-        return all(index.tensor for index in node.inputs[1:])
-    return node.op.reshapes or node.op in (ops.Split, ops.VariadicSplit, ops.Transpose)
-
-
 ALL = [
     one_channel_convolution,
     lrn_bias,
@@ -162,5 +133,4 @@ ALL = [
     infinite_extremes,
     vector_products,
     added_axes,
-    loop_input_views,
 ]

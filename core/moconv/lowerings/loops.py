@@ -52,7 +52,7 @@ def loop(
     trips: Operand = -1,
     starts: Operand = True,
 ) -> tuple[Sequence[Value], Sequence[Value]]:
-    """The last carried values, and the stacked results. After no iteration, those are stale."""
+    """The last carried values, and the stacked results. After no iteration, those mean nothing."""
     count = len(initial)
     outputs = ops.Loop(trips, starts, *initial, *invariants, body=body, carried=count, sliced=0)
     return outputs[:count], outputs[count:]

@@ -12,10 +12,12 @@ pytestmark = pytest.mark.parametrize("old", [True, False], ids=["tf1", "tf2"])
 X, W = normal(3, 4), normal(4, 4) / 2
 
 
-def for_each_count(function, old, counts=(3, 0, 1, 7), **options):
-    model = Frozen(function, X, np.int32(3), v1_control_flow=old, **options)
-    for count in counts:
-        model.check(X, np.int32(count))
+def for_each_count(function, old, counts=(0, 3, 0, 1, 7)):
+    """With fixed and with dynamic shapes, and in one request, since that keeps its buffers."""
+    for dynamic in ((), (0,)):
+        model = Frozen(function, X, np.int32(3), v1_control_flow=old, dynamic=dynamic)
+        for count in counts:
+            model.check(X, np.int32(count))
     return model
 
 
@@ -84,7 +86,7 @@ def test_loops_and_branches_within_each_other(old):
 def test_variables_that_trade_places(old):
     def function(x, n):
         def step(i, a, b):
-            return i + 1, tf.reshape(tf.reshape(b, [-1]) + 1, [3, 4]), a
+            return i + 1, tf.reshape(tf.reshape(b, [-1]) + 1, tf.shape(b)), a
 
         return tf.while_loop(lambda i, a, b: i < n, step, (0, x, 2 * x))
 
@@ -116,8 +118,7 @@ def test_a_list_that_is_longer_than_its_loop(old):
     for_each_count(function, old)
 
 
-@pytest.mark.parametrize("dynamic", [(), (0,)])
-def test_a_list_that_is_read_back_and_grows(old, dynamic):
+def test_a_list_that_is_read_back_and_grows(old):
     def function(x, n):
         def step(i, items):
             return i + 1, items.write(i, items.read(i // 2) @ W)
@@ -126,11 +127,10 @@ def test_a_list_that_is_read_back_and_grows(old, dynamic):
         items = tf.while_loop(lambda i, _: i < n, step, (1, items))[1]
         return items.stack(), items.size(), items.concat()
 
-    for_each_count(function, old, dynamic=dynamic)
+    for_each_count(function, old)
 
 
-@pytest.mark.parametrize("dynamic", [(), (0,)])
-def test_a_list_that_starts_empty_and_is_filled_until_the_data_says(old, dynamic):
+def test_a_list_that_starts_empty_and_is_filled_until_the_data_says(old):
     def function(x, n):
         def step(i, y, items):
             return i + 2, y @ W, items.write(i // 2, y)
@@ -138,7 +138,7 @@ def test_a_list_that_starts_empty_and_is_filled_until_the_data_says(old, dynamic
         items = tf.TensorArray(tf.float32, 0, dynamic_size=True)
         return tf.while_loop(lambda i, y, _: i * i < n, step, (0, x, items))[2].stack()
 
-    for_each_count(function, old, counts=(1, 30, 5), dynamic=dynamic)
+    for_each_count(function, old, counts=(1, 30, 5))
 
 
 def test_a_list_without_a_loop(old):

@@ -49,11 +49,13 @@ def test_attributes_defaults_and_outputs_are_tensorflows(extractor, definition):
     assert operators.OUTPUT_NAMES.get(definition.name, names[:1])[: len(names)] == names
 
 
-UNARY = """Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Elu Erf Erfc Exp Expm1 Floor Inv IsFinite
-    IsInf IsNan L2Loss Log Log1p Neg OnesLike Rank Reciprocal Relu Relu6 Rint Round Rsqrt Selu Sigmoid
-    Sign Sin Sinh Size Softplus Softsign Sqrt Square Tan Tanh ZerosLike"""
-BINARY = """Add AddV2 Div Equal FloorDiv FloorMod Greater GreaterEqual Less LessEqual Maximum Minimum Mod
-    Mul NotEqual SquaredDifference Sub TruncateDiv TruncateMod"""
+UNARY = """
+    Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Elu Erf Erfc Exp Expm1 Floor Inv IsFinite
+    IsInf IsNan L2Loss Log Log1p Neg OnesLike Rank Reciprocal Relu Relu6 Rint Round Rsqrt Selu
+    Sigmoid Sign Sin Sinh Size Softplus Softsign Sqrt Square Tan Tanh ZerosLike"""
+BINARY = """
+    Add AddV2 Div Equal FloorDiv FloorMod Greater GreaterEqual Less LessEqual Maximum Minimum
+    Mod Mul NotEqual SquaredDifference Sub TruncateDiv TruncateMod"""
 
 
 def positional(operator):
@@ -95,45 +97,86 @@ CASES = {
     ],
     "ranking": lambda x: [tf.argmax(x, 1), tf.argmin(x, -1, tf.int32), *tf.math.top_k(x, 3)],
     "cumsum": lambda x: [tf.cumsum(x, 1), tf.cumsum(x, -1, exclusive=True, reverse=True)],
-    "joining": lambda x: [tf.stack([x, -x], -2), tf.concat([x, x], -1), *tf.unstack(x, axis=2), tf.add_n([x] * 3)],
-    "splitting": lambda x: [*tf.split(x, 2, -1), *tf.split(x, [1, -1], 1), tf.slice(x, [1, 0, 1], [-1, 2, -1])],
+    "joining": lambda x: [
+        tf.stack([x, -x], -2),
+        tf.concat([x, x], -1),
+        *tf.unstack(x, axis=2),
+        tf.add_n([x] * 3),
+    ],
+    "splitting": lambda x: [
+        *tf.split(x, 2, -1),
+        *tf.split(x, [1, -1], 1),
+        tf.slice(x, [1, 0, 1], [-1, 2, -1]),
+    ],
     "padding": lambda x: [
-        tf.pad(x, [[0, 1], [2, 0], [1, 1]], mode, constant_values=5) for mode in ("CONSTANT", "REFLECT", "SYMMETRIC")
+        tf.pad(x, [[0, 1], [2, 0], [1, 1]], mode, constant_values=5)
+        for mode in ("CONSTANT", "REFLECT", "SYMMETRIC")
     ],
     "reordering": lambda x: [
-        tf.reverse(x, [0, -1]), tf.roll(x, [1, -6], [1, 2]), tf.roll(x, 2, -1), tf.transpose(x),
+        tf.reverse(x, [0, -1]),
+        tf.roll(x, [1, -6], [1, 2]),
+        tf.roll(x, 2, -1),
+        tf.transpose(x),
         tf.reverse_sequence(x, [2, 0, 1], seq_axis=2, batch_axis=1),
     ],
-    "repeating": lambda x: [tf.tile(x, [2, 1, 3]), tf.broadcast_to(x, [2, 2, 3, 4]), tf.repeat(x, 2, axis=1)],
+    "repeating": lambda x: [
+        tf.tile(x, [2, 1, 3]),
+        tf.broadcast_to(x, [2, 2, 3, 4]),
+        tf.repeat(x, 2, axis=1),
+    ],
     "gathering": lambda x: [
-        tf.gather(x, 1, axis=-1), tf.gather(x, INDICES, axis=1), tf.gather_nd(x, INDICES),
-        tf.gather(x, INDICES[:2], axis=2, batch_dims=1), tf.gather(x, INDICES[:2], batch_dims=-1),
+        tf.gather(x, 1, axis=-1),
+        tf.gather(x, INDICES, axis=1),
+        tf.gather_nd(x, INDICES),
+        tf.gather(x, INDICES[:2], axis=2, batch_dims=1),
+        tf.gather(x, INDICES[:2], batch_dims=-1),
     ],
     "scattering": lambda x: [
-        *(scatter(x, INDICES, x[0]) for scatter in (
-            tf.tensor_scatter_nd_add, tf.tensor_scatter_nd_sub, tf.tensor_scatter_nd_max, tf.tensor_scatter_nd_min,
-        )),
-        tf.tensor_scatter_nd_update(x, INDICES[:2], x[0, :2]), tf.scatter_nd(INDICES, x[0], [2, 5, 4]),
+        *(
+            scatter(x, INDICES, x[0])
+            for scatter in (
+                tf.tensor_scatter_nd_add,
+                tf.tensor_scatter_nd_sub,
+                tf.tensor_scatter_nd_max,
+                tf.tensor_scatter_nd_min,
+            )
+        ),
+        tf.tensor_scatter_nd_update(x, INDICES[:2], x[0, :2]),
+        tf.scatter_nd(INDICES, x[0], [2, 5, 4]),
     ],
     "segments": lambda x: [
-        tf.math.unsorted_segment_sum(x, [[0, -1, 3], [3, 0, 0]], 5), tf.math.segment_sum(x[0], [0, 0, 2]),
+        tf.math.unsorted_segment_sum(x, [[0, -1, 3], [3, 0, 0]], 5),
+        tf.math.segment_sum(x[0], [0, 0, 2]),
     ],
     "masking": lambda x: [
-        tf.where(x > 0), tf.boolean_mask(x, x[..., 0] > 0), v1.where(x[:, 0, 0] > 0, x, -x), tf.where(x > 0, x, 1),
-        tf.linalg.band_part(x, 1, 0), tf.linalg.band_part(x, -1, 1), tf.reduce_any(x > 5, 1), tf.reduce_all(x > -9),
+        tf.where(x > 0),
+        tf.boolean_mask(x, x[..., 0] > 0),
+        v1.where(x[:, 0, 0] > 0, x, -x),
+        tf.where(x > 0, x, 1),
+        tf.linalg.band_part(x, 1, 0),
+        tf.linalg.band_part(x, -1, 1),
+        tf.reduce_any(x > 5, 1),
+        tf.reduce_all(x > -9),
     ],
     "shapes": lambda x: [
-        tf.fill(tf.shape(x)[1:], x[0, 0, 0]), tf.range(1, tf.size(x), 5), *tf.shape_n([x, x[0]], tf.int64),
-        tf.broadcast_dynamic_shape(tf.shape(x[:, :1]), [5, 1]), tf.reshape(x, [tf.shape(x)[0], -1]),
-        tf.one_hot(tf.shape(x) - 3, 3, axis=0), tf.math.invert_permutation(tf.shape(x) % 3),
+        tf.fill(tf.shape(x)[1:], x[0, 0, 0]),
+        tf.range(1, tf.size(x), 5),
+        *tf.shape_n([x, x[0]], tf.int64),
+        tf.broadcast_dynamic_shape(tf.shape(x[:, :1]), [5, 1]),
+        tf.reshape(x, [tf.shape(x)[0], -1]),
+        tf.one_hot(tf.shape(x) - 3, 3, axis=0),
+        tf.math.invert_permutation(tf.shape(x) % 3),
     ],
     "products": lambda x: [
-        tf.matmul(x, x, transpose_b=True), tf.matmul(x[0], x, transpose_a=True), tf.tensordot(x, x[0], [[2], [1]]),
+        tf.matmul(x, x, transpose_b=True),
+        tf.matmul(x[0], x, transpose_a=True),
+        tf.tensordot(x, x[0], [[2], [1]]),
     ],
     "blocks": lambda x: [
-        tf.space_to_batch(x, [2, 3], [[1, 0], [0, 2]]), tf.batch_to_space(x, [2], [[1, 2]]),
+        tf.space_to_batch(x, [2, 3], [[1, 0], [0, 2]]),
+        tf.batch_to_space(x, [2], [[1, 2]]),
     ],
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -149,10 +192,14 @@ def test_normalizations():
         return [
             v1.nn.fused_batch_norm(x, scale, offset)[0],
             v1.nn.fused_batch_norm(x, scale, offset, mean, variance, is_training=False)[0],
-            tf.nn.lrn(x), tf.nn.lrn(x, 1, bias=0.3, alpha=0.2, beta=0.75),
-            tf.nn.softmax(x, 1), tf.nn.log_softmax(x), tf.nn.leaky_relu(x), tf.nn.gelu(x),
+            tf.nn.lrn(x),
+            tf.nn.lrn(x, 1, bias=0.3, alpha=0.2, beta=0.75),
+            tf.nn.softmax(x, 1),
+            tf.nn.log_softmax(x),
+            tf.nn.leaky_relu(x),
+            tf.nn.gelu(x),
             tf.einsum("b...c,cd->bd...", x, normal(4, 2)),
-        ]  # fmt: skip
+        ]
 
     Frozen(function, normal(2, 3, 5, 4)).check()
 
@@ -231,10 +278,12 @@ def test_non_max_suppression(count, most, overlap, sigma, padded):
         }
         more = common | {"score_threshold": 0.2, "pad_to_max_output_size": padded}
         return [
-            raw.NonMaxSuppression(**common), raw.NonMaxSuppressionV2(**common),
-            raw.NonMaxSuppressionV3(**common, score_threshold=0.9), *raw.NonMaxSuppressionV4(**more),
+            raw.NonMaxSuppression(**common),
+            raw.NonMaxSuppressionV2(**common),
+            raw.NonMaxSuppressionV3(**common, score_threshold=0.9),
+            *raw.NonMaxSuppressionV4(**more),
             *raw.NonMaxSuppressionV5(**more, soft_nms_sigma=sigma),
-        ]  # fmt: skip
+        ]
 
     Frozen(function, *boxes_and_scores(count + most, count), dynamic=(0,)).check()
 

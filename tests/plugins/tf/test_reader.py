@@ -134,9 +134,12 @@ def test_constants_however_they_are_listed():
     def function(x):
         return [
             v1.constant([1, 2], tf.int32, (2, 3)),
-            v1.constant(2.5, shape=(100, 100)) * x, v1.constant([0.5, -3], tf.float16),
-            v1.constant(True, shape=(2,)), v1.constant(200, tf.uint8, (3,)), v1.constant(1.5, tf.float64),
-        ]  # fmt: skip
+            v1.constant(2.5, shape=(100, 100)) * x,
+            v1.constant([0.5, -3], tf.float16),
+            v1.constant(True, shape=(2,)),
+            v1.constant(200, tf.uint8, (3,)),
+            v1.constant(1.5, tf.float64),
+        ]
 
     Frozen(function, np.float32(2)).check()
 

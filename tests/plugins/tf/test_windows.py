@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from tests.support.runtime import normal
@@ -51,6 +51,9 @@ def test_depthwise(shape, channels, times, dynamic):
 @given(geometry(3, ("SAME", "VALID"), dilated=False), SMALL, DYNAMIC)
 def test_three_dimensions(shape, channels, dynamic):
     sizes, kernel, attributes = shape
+    # TensorFlow's own 3-D kernels let SAME padding go negative; with oneDNN it keeps to its manual.
+    steps = zip(attributes["strides"][1:], kernel, strict=False)
+    assume(attributes["padding"] == "VALID" or all(step <= size + 1 for step, size in steps))
     weights, ksize = normal(*kernel, channels, 2), [1, *kernel, 1]
 
     def function(x):

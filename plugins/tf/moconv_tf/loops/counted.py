@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from moconv import ops
 from moconv.graph import Graph, Node, Value, types
-from moconv.lowerings.basics import cast, pad_axis, part
+from moconv.lowerings.basics import cast, pad_axis, part, vector
 from moconv.lowerings.loops import Step, loop, trace_loop
 from moconv.plugin import Body
 from moconv_tf.own_ops import NewList, SetItem
@@ -46,20 +46,21 @@ class CountedLoop(NamedTuple):
         results = {at: cast(self.trips, self.initial[at].type) for at in self.counters}
         results |= dict(zip([*self.states, *self.overwritten], [*states, *lasts], strict=True))
         for at, stack in zip(self.filled, stacks, strict=True):
-            source = self.initial[at].producer
-            assert source is not None
-            spare = ops.Maximum(cast(source.inputs[0], types.i64) - self.trips, 0)
-            results[at] = (
-                stack if _limits(self.trips) == [source.inputs[0]] else pad_axis(stack, 0, 0, spare)
-            )
+            results[at] = _to_length(stack, self.initial[at], self.trips)
         return [results[at] for at in range(len(self.initial))]
 
 
-def _limits(trips: Value) -> list[Value]:
-    """What a number of trips was made from, if that was one value."""
-    while trips.producer and trips.producer.op in (ops.Maximum, ops.Convert):
-        trips = trips.producer.inputs[0]
-    return [trips]
+def _to_length(stack: Value, items: Value, trips: Value) -> Value:
+    """A list may be longer than its loop. The rest is zeros, of the shape that it declares."""
+    assert items.producer is not None
+    length, limit = items.producer.inputs[0], trips
+    while limit.producer and limit.producer.op in (ops.Maximum, ops.Convert):
+        limit = limit.producer.inputs[0]
+    if limit is length:
+        return stack
+    stack = pad_axis(stack, 0, 0, ops.Maximum(cast(length, types.i64) - trips, 0))
+    declared = ops.Select(trips > 0, 1, vector(1, *items.producer.attributes["item"]))
+    return ops.Broadcast(stack, declared)
 
 
 def as_counted(

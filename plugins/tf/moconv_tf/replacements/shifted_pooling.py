@@ -15,7 +15,7 @@ _SHIFTED = Pattern(ops.Slice, _PADDED, *map(Constant, ("starts", "stops", "steps
     run_before=["lowered"],
 )
 def shifted_pooling(node: Node, x: Value, fill: Value, **constants: Value) -> Value | None:
-    """One strided Slice. Where it would have read padding, at odd sizes, its result is padded."""
+    """One strided Slice. Only padding that it reads is kept, and at even sizes that is none."""
     begin, end, starts, stops, steps, axes, order = (
         constants[name].ints(name)
         for name in ("begin", "end", "starts", "stops", "steps", "axes", "order")
@@ -29,10 +29,9 @@ def shifted_pooling(node: Node, x: Value, fill: Value, **constants: Value) -> Va
         return None
     shifts = [dict(zip(axes, starts, strict=True)).get(axis, 0) for axis in spatial]
     x, axes = transpose(x, order), tuple(range(2, len(order)))
-    y = ops.Slice(x, shifts, [ops.END] * len(axes), strides, axes)
-    spare = [
-        end[axis] - shift + stride - 1
-        for axis, shift, stride in zip(spatial, shifts, strides, strict=True)
-    ]
-    missing = (sizes(x, axes) + spare) / strides - sizes(y, axes)
-    return ops.Pad(y, [0] * y.rank, vector(0, 0, missing), fill, pad_mode="constant")
+    last = sizes(x, axes) - 1
+    last_read = last + [end[axis] for axis in spatial]
+    last_read -= (last_read - shifts) % strides
+    padding = vector(0, 0, ops.Maximum(last_read - last, 0))
+    x = ops.Pad(x, [0] * x.rank, padding, fill, pad_mode="constant")
+    return ops.Slice(x, shifts, [ops.END] * len(axes), strides, axes)

@@ -1,0 +1,34 @@
+"""The runtime caches rearranged weights by their address, whichever op they were meant for."""
+
+from moconv import ops
+from moconv.graph import Graph, Node, Op, Value
+from moconv.graph.builder import unfolded
+from moconv.plugin import graph_replacement, in_all_graphs
+
+_FORWARD = (ops.Convolution, ops.GroupConvolution)
+_BACKWARD = (ops.ConvolutionBackpropData, ops.GroupConvolutionBackpropData)
+
+
+@graph_replacement("ir.tied-weights", target="ir")
+def tied_weights(graph: Graph) -> Graph:
+    """A transposed convolution that may share bytes with a plain one gets a copy as it compiles."""
+    sizes = {size for body in graph.with_bodies() for _, size in _with_weights(body, _FORWARD)}
+
+    def untied(body: Graph) -> Graph:
+        tied = [node for node, size in _with_weights(body, _BACKWARD) if size in sizes]
+        return (
+            body.substitute({node.outputs[0]: _on_a_copy(node) for node in tied}) if tied else body
+        )
+
+    return in_all_graphs(graph, untied)
+
+
+def _with_weights(graph: Graph, kinds: tuple[Op, ...]) -> list[tuple[Node, int]]:
+    nodes = (node for op in kinds for node in graph.nodes_by_op.get(op.name, ()))
+    return [(node, tensor.nbytes) for node in nodes if (tensor := node.inputs[1].tensor)]
+
+
+def _on_a_copy(node: Node) -> Value:
+    x, weights = node.inputs
+    assert isinstance(node.op, Op)
+    return node.op(x, unfolded(ops.Maximum, [weights, weights]), **node.attributes)
