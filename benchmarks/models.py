@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from importlib import import_module
 from pathlib import Path
 
 DOWNLOADED = {
@@ -13,7 +14,35 @@ EXPORTED = {
     "bert": ("google-bert/bert-base-uncased", "AutoModel"),
     "gpt2": ("openai-community/gpt2", "AutoModelForCausalLM"),
 }
-NAMES = ["tiny", *DOWNLOADED, *EXPORTED]
+KERAS = {
+    "tf-resnet50.pb": ("tf_keras", "ResNet50"),
+    "tf-resnet50": ("tf_keras", "ResNet50"),
+    "tf-efficientnet": ("keras", "EfficientNetB0"),
+}
+NAMES = ["tiny", *DOWNLOADED, *EXPORTED, *KERAS]
+
+
+def file_name(name):
+    return name if name in KERAS else f"{name}.onnx"
+
+
+def save_keras(library, family, path):
+    """With random weights, as a SavedModel or as a frozen graph."""
+    import tensorflow as tf
+    from tensorflow.python.framework import convert_to_constants
+
+    model = getattr(import_module(library).applications, family)(weights=None)
+    for weight in model.weights:  # else equal ones would be stored once
+        weight.assign(weight + tf.cast(tf.random.uniform(weight.shape, 0, 0.01), weight.dtype))
+    image = tf.TensorSpec([1, 224, 224, 3], name="image")
+    serve = tf.function(lambda image: model(image)).get_concrete_function(image)
+    if path.suffix == ".pb":
+        frozen = convert_to_constants.convert_variables_to_constants_v2(serve)
+        path.write_bytes(frozen.graph.as_graph_def().SerializeToString())
+    elif library == "keras":
+        model.export(path, input_signature=[image], verbose=False)
+    else:
+        model.save(path, signatures=serve)
 
 
 def export(repository, loader, path):
@@ -34,8 +63,10 @@ def export(repository, loader, path):
 
 
 def main(name, path):
-    unfinished = Path(path).with_suffix(".unfinished.onnx")
-    if name in EXPORTED:
+    unfinished = Path(path).with_name(f"unfinished-{file_name(name)}")
+    if name in KERAS:
+        save_keras(*KERAS[name], unfinished)
+    elif name in EXPORTED:
         export(*EXPORTED[name], unfinished)
     elif name in DOWNLOADED:
         from huggingface_hub import hf_hub_download

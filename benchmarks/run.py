@@ -80,7 +80,7 @@ def compare(measure, *arguments):
 def find(name):
     if name not in models.NAMES:
         return Path(name)
-    path = STORE / f"{name}.onnx"
+    path = STORE / models.file_name(name)
     if not path.exists():
         STORE.mkdir(parents=True, exist_ok=True)
         subprocess.run([sys.executable, models.__file__, name, path], check=True)
@@ -92,7 +92,8 @@ def main():
     print("| model | way | moconv | ovc | speed-up | moconv's peak | ovc's peak |")
     print("| --- | --- | ---: | ---: | ---: | ---: | ---: |")
     for path in paths:
-        title = f"{path.stem}, {path.stat().st_size / 1e6:.0f} MB"
+        size = sum(file.stat().st_size for file in (path, *path.rglob("*")))
+        title = f"{path.name.removesuffix('.onnx')}, {size / 1e6:.0f} MB"
         for way, measure, *options in (
             ("command", command_line, False),
             ("command, float16", command_line, True),

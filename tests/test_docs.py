@@ -10,6 +10,7 @@ from moconv.pipeline import Passes
 from moconv_kaldi.extractors import ALL as KALDI
 from moconv_kaldi.files.nnet1 import TYPES
 from moconv_onnx.extractors import ALL
+from moconv_tf.extractors import ALL as TENSORFLOW
 from tests.support.runtime import CORE, REGISTRY
 
 ROOT = Path(__file__).parents[1]
@@ -19,10 +20,14 @@ def page(name):
     return (ROOT / name).read_text("utf-8")
 
 
-def test_the_operator_table_is_complete():
-    table = page("docs/onnx.md").split("## Operators")[1].split("## ")[0]
+@pytest.mark.parametrize(("name", "extractors"), [("onnx", ALL), ("tensorflow", TENSORFLOW)])
+def test_the_operator_table_is_complete(name, extractors):
+    table = page(f"docs/{name}.md").split("## Operators")[1].split("## ")[0]
     cells = re.findall(r"^\| [a-z]+ \| (.*) \|$", table, re.MULTILINE)
-    assert set(", ".join(cells).split(", ")) == {extractor.operator for extractor in ALL}
+    assert set(", ".join(cells).split(", ")) == {extractor.operator for extractor in extractors} - {
+        "Refused",
+        "DetectionOutput",
+    }
 
 
 def test_the_component_tables_name_what_is_read():

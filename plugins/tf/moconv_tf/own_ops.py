@@ -11,6 +11,8 @@ def _spatial(x: Value, begin: Value, end: Value, block: Ints) -> list[tuple[Dim,
     """For each axis of the block: its size, its margins together, and the block's size."""
     if min(block, default=0) < 1 or x.rank <= len(block) or len(begin.elements()) != len(block):
         raise ConversionError(f"a block of {list(block)} does not fit the input or its margins")
+    if any(bounds(margin)[1] < 0 for margin in (*begin.elements(), *end.elements())):
+        raise ConversionError("its paddings or crops are negative")
     margins = [a + b for a, b in zip(begin.elements(), end.elements(), strict=True)]
     return list(zip(x.dims[1:], margins, block, strict=False))
 
