@@ -91,8 +91,7 @@ class _Region:
         follows_convolution = any(
             inverse(order_of(node)) == order and _is_convolved(node.inputs[0]) for node in sources
         )
-        is_normalization = any(map(permuting.works_across_cells, self.nodes))
-        return order if follows_convolution and not is_normalization else None
+        return order if follows_convolution else None
 
     def _cost(self, order: Ints) -> int:
         """The number of Transposes at the region's edges."""

@@ -39,11 +39,6 @@ def data_rank(node: Node) -> int:
     return max([x.rank for x in data_inputs(node)], default=0)
 
 
-def works_across_cells(node: Node) -> bool:
-    """Such an op is part of a normalization, which the runtime prefers along the last axis."""
-    return node.op in (ops.Softmax, ops.LogSoftmax) or bool(node.attributes.get("keep_dims"))
-
-
 def order_left(node: Node, order: Ints) -> Ints:
     """The order of the output's axes when the input's are in this one."""
     if node.outputs[0].rank == len(order):
