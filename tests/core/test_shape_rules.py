@@ -156,6 +156,9 @@ CASES = {
     ops.NonZero: ops.NonZero,
     ops.PReLU: lambda x: ops.PReLU(x, normal(4)),
     ops.Pad: lambda x: ops.Pad(x, [0, 1, -1, 2], [0, 0, 3, -2], 1, pad_mode="constant"),
+    ops.ROIPooling: lambda x: ops.ROIPooling(
+        x, [[0, 0, 0, 2, 2]] * 3, output_size=(2, 5), spatial_scale=1.0
+    ),
     ops.ROIAlign: lambda x: ops.ROIAlign(
         x,
         [[0, 0, 2, 2]] * 3,

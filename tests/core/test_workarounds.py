@@ -115,3 +115,17 @@ def test_a_convolution_and_its_transpose_may_share_weights():
     x, w = normal(2, 2, 3, 3), normal(2, 2, 1, 1)
     got = computed(lambda x: ops.ConvolutionBackpropData(ops.Convolution(x, w), w), x)
     assert_close(got, np.einsum("nihw,oi,oj->njhw", x, w[..., 0, 0], w[..., 0, 0]))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis", "batched"),
+    [((1, 500, 6), 1, 1), ((3, 7, 6), 1, 1), ((1, 2, 3, 9, 4), 3, 1), ((2, 3, 9, 4), 2, 2)],
+)
+def test_a_batched_gather_reads_the_right_rows(shape, axis, batched):
+    data = normal(*shape)
+    places = np.random.default_rng(0).integers(-shape[axis], shape[axis], (*shape[:batched], 60))
+    x, indices = tensor("x", *shape), tensor("indices", *places.shape, type=types.i64)
+    model = model_of([x, indices], ops.Gather(x, indices, axis, batch_dims=batched))
+    (got,) = run(read(model), {"x": data, "indices": places})
+    for at in np.ndindex(shape[:batched]):
+        np.testing.assert_array_equal(got[at], np.take(data[at], places[at], axis - batched))

@@ -7,9 +7,22 @@ import numpy as np
 from moconv import ops
 from moconv.errors import ConversionError
 from moconv.graph import Node, Op, Value, types
-from moconv.graph.dims import bounds, may_equal
+from moconv.graph.dims import bounds, may_equal, normal_axis
 from moconv.graph.types import LARGEST_F32
-from moconv.lowerings.basics import along, cast, pad_axis, scalar, shape_of, unsqueeze
+from moconv.lowerings.basics import (
+    along,
+    arange,
+    cast,
+    element_count,
+    move_axis,
+    pad_axis,
+    scalar,
+    shape_of,
+    size,
+    sizes,
+    unsqueeze,
+    vector,
+)
 from moconv.plugin import op_replacement
 
 _ARITHMETIC = (ops.Add, ops.Subtract, ops.Multiply, ops.Divide, ops.Negative)
@@ -123,6 +136,23 @@ def added_axes(node: Node) -> Value | None:
     return unsqueeze(node.op(*operands, **node.attributes), range(added))
 
 
+@op_replacement("ir.batched-gathers", ops.Gather, target="ir")
+def batched_gathers(node: Node) -> Value | None:
+    """In a batch of one, short rows are read from wrong places. So the batch joins the axis."""
+    (x, indices, axes), batched = node.inputs, node.attributes["batch_dims"]
+    if not batched or (axis := normal_axis(axes.ints("the axis")[0], x.rank)) == x.rank - 1:
+        return None
+    x, indices = move_axis(x, axis, batched), cast(indices, types.i64)
+    batch, length = sizes(x, range(batched)), size(x, batched)
+    starts = along(ops.Reshape(arange(element_count(batch)), batch), 0, indices.rank) * length
+    rest = sizes(x, range(batched + 1, x.rank))
+    rows = ops.Reshape(x, vector(element_count(batch) * length, rest))
+    y = ops.Gather(rows, starts + ops.Select(indices < 0, indices + length, indices), 0)
+    for at in range(axis - batched):
+        y = move_axis(y, indices.rank + at, batched + at)
+    return y
+
+
 ALL = [
     one_channel_convolution,
     lrn_bias,
@@ -133,4 +163,5 @@ ALL = [
     infinite_extremes,
     vector_products,
     added_axes,
+    batched_gathers,
 ]

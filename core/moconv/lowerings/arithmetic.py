@@ -1,5 +1,6 @@
 """Arithmetic that the runtime has only for floats, or not at all."""
 
+from moconv import ops
 from moconv.graph import Value, types
 from moconv.lowerings.basics import cast
 
@@ -10,3 +11,16 @@ def power(base: Value, exponent: Value) -> Value:
     if base.type.is_float:
         return base ** cast(exponent, base.type)
     return cast(cast(base, types.f32) ** cast(exponent, types.f32), base.type)
+
+
+def expm1(x: Value) -> Value:
+    return _near_zero(x, x * (1 + x * (1 / 2 + x / 6)), ops.Exp(x) - 1)
+
+
+def log1p(x: Value) -> Value:
+    return _near_zero(x, x * (1 - x * (1 / 2 - x / 3)), ops.Log(1 + x))
+
+
+def _near_zero(x: Value, series: Value, otherwise: Value) -> Value:
+    """For the functions whose plain formula would lose a small argument to rounding."""
+    return ops.Select(ops.Abs(x) < 0.01, series, otherwise)

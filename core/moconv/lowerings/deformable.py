@@ -23,8 +23,13 @@ def deformable_convolution(
     window: Window,
     groups: int = 1,
     offset_groups: int = 1,
+    fades_at_edges: bool = True,
 ) -> Value:
-    """The offsets' channels are [offset group, tap, axis], and the mask's [offset group, tap]."""
+    """The offsets' channels are [offset group, tap, axis], and the mask's [offset group, tap].
+
+    Without `fades_at_edges`, which only images can do without, a sample before the first cell is
+    zero, and one less than a cell past the last takes that cell's value.
+    """
     channels = None if x.shape is None else x.shape[1]
     for count, divisor in ((channels, offset_groups), (weights.dims[0], groups)):
         if divisor < 1 or (isinstance(count, int) and count % divisor):
@@ -33,7 +38,8 @@ def deformable_convolution(
     if rank == 2:
         return ops.DeformableConvolution(
             x, offsets, weights, *([] if mask is None else [mask]),
-            group=groups, deformable_group=offset_groups, **window.attributes("kernel"),
+            group=groups, deformable_group=offset_groups,
+            bilinear_interpolation_pad=fades_at_edges, **window.attributes("kernel"),
         )  # fmt: skip
 
     # OpenVINO has this op for images alone. Elsewhere, sample each tap and convolve pointwise.

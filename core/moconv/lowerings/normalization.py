@@ -23,3 +23,10 @@ def group_standardized(x: Value, groups: int, epsilon: float) -> Value:
 
 def rms_normalized(x: Value, axes: Sequence[int], epsilon: float) -> Value:
     return x * (1 / ops.Sqrt(ops.ReduceMean(x**2, list(axes), keep_dims=True) + epsilon))
+
+
+def local_response(x: Value, size: int, alpha: float, beta: float, bias: float) -> Value:
+    """x / (bias + alpha * the mean square over `size` neighbouring channels) ** beta."""
+    if size < 1 or size % 2 == 0:
+        raise ConversionError(f"a size of {size} is not supported: it must be odd")
+    return ops.LRN(x, [1], alpha=alpha, beta=beta, bias=bias, size=size)

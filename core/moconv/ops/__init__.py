@@ -98,7 +98,7 @@ from moconv.ops.reductions import (
     ReduceSum,
 )
 from moconv.ops.shaping import Reshape, ShapeOf, Squeeze, Unsqueeze
-from moconv.ops.vision import GridSample, Interpolate, NonMaxSuppression, ROIAlign
+from moconv.ops.vision import GridSample, Interpolate, NonMaxSuppression, ROIAlign, ROIPooling
 from moconv.ops.windows import (
     AvgPool,
     Convolution,
@@ -120,7 +120,8 @@ __all__ = [
     "IsInf", "IsNaN", "LSTMSequence", "Less", "LessEqual", "Log", "LogSoftmax", "LogicalAnd",
     "LogicalNot", "LogicalOr", "LogicalXor", "Loop", "MatMul", "MaxPool", "Maximum", "Minimum",
     "Mish", "Mod", "Multiply", "Negative", "NonMaxSuppression", "NonZero", "PReLU", "Pad", "Power",
-    "ROIAlign", "RandomUniform", "Range", "ReLU", "ReduceL1", "ReduceL2", "ReduceLogicalAnd",
+    "ROIAlign", "ROIPooling",
+    "RandomUniform", "Range", "ReLU", "ReduceL1", "ReduceL2", "ReduceLogicalAnd",
     "ReduceLogicalOr", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum", "Reshape",
     "Round", "ScaledDotProductAttention", "ScatterElementsUpdate", "ScatterNDUpdate", "Select",
     "ShapeOf", "Sigmoid", "Sign", "Sin", "Sinh", "Slice", "SoftPlus", "SoftSign", "Softmax",

@@ -20,6 +20,7 @@ from moconv.graph.dims import (
 )
 from moconv.ops.checks import channels_first, known_axes
 
+_MOST_PARTS = 2**16
 END = 2**31 - 1
 """A slice bound beyond any size. The runtime computes with 32-bit integers."""
 
@@ -76,6 +77,8 @@ def VariadicSplit(x: Value, axis: Value, lengths: Value) -> Outputs:
 
 @multi_op(opset="opset1", evaluate=lambda x, axis, num_splits: np.split(x, num_splits, axis.item()))
 def Split(x: Value, axis: Value, *, num_splits: int) -> Outputs:
+    if not 0 < num_splits <= _MOST_PARTS:
+        raise ConversionError(f"the number of parts must be 1 to {_MOST_PARTS}, not {num_splits}")
     if x.shape is None:
         return [(x.type, None)] * num_splits
     (at,) = known_axes(axis, x.rank)

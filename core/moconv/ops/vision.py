@@ -83,6 +83,14 @@ def ROIAlign(
     return (count, of_rank(x, 4, "the input")[1], as_size(pooled_h), as_size(pooled_w))
 
 
+@op(opset="opset2", alike=slice(2), fixed={"method": "max"})
+def ROIPooling(x: Value, regions: Value, *, output_size: Ints, spatial_scale: float) -> Shape:
+    """A region is (image, x1, y1, x2, y2)."""
+    count, columns = of_rank(regions, 2, "the regions")
+    same(columns, 5, "the numbers in a region and those expected")
+    return (count, of_rank(x, 4, "the input")[1], *output_size)
+
+
 @multi_op(opset="opset9", fixed={"output_type": i64})
 def NonMaxSuppression(
     boxes: Value,

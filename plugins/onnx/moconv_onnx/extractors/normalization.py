@@ -6,7 +6,12 @@ from moconv import ConversionError, ops
 from moconv.graph import Value, types
 from moconv.graph.dims import normal_axis
 from moconv.lowerings.basics import cast, per_channel
-from moconv.lowerings.normalization import group_standardized, rms_normalized, standardized
+from moconv.lowerings.normalization import (
+    group_standardized,
+    local_response,
+    rms_normalized,
+    standardized,
+)
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 
@@ -100,6 +105,4 @@ def lp_normalization(x: Value, *, axis: int = -1, p: Literal[1, 2] = 2) -> Value
 def lrn(
     x: Value, *, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1.0
 ) -> Value:
-    if size < 1 or size % 2 == 0:
-        raise ConversionError(f"a size of {size} is not supported: it must be odd")
-    return ops.LRN(x, [1], alpha=alpha, beta=beta, bias=bias, size=size)
+    return local_response(x, size, alpha, beta, bias)

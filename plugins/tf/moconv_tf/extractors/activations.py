@@ -1,9 +1,7 @@
 """Activation functions."""
 
 from moconv import ops
-from moconv.graph import (
-    Value,
-)
+from moconv.graph import Value
 from moconv.lowerings.arithmetic import SELU_ALPHA, SELU_SCALE
 from moconv.plugin import Extractors
 

@@ -6,17 +6,9 @@ from math import pi
 from typing import Literal
 
 from moconv import ops
-from moconv.graph import (
-    ElementType,
-    Value,
-    constant,
-)
-from moconv.lowerings.arithmetic import power
-from moconv.lowerings.basics import (
-    along,
-    cast,
-    per_channel,
-)
+from moconv.graph import ElementType, Value, constant
+from moconv.lowerings.arithmetic import expm1, log1p, power
+from moconv.lowerings.basics import along, cast, per_channel
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 
@@ -35,11 +27,6 @@ def _unless_zero(test: Value, result: Value) -> Value:
     return ops.Select(ops.Equal(test, 0), 0, result)
 
 
-def _near_zero(x: Value, series: Value, otherwise: Value) -> Value:
-    """For the functions whose plain formula would lose a small argument to rounding."""
-    return ops.Select(ops.Abs(x) < 0.01, series, otherwise)
-
-
 def _atan2(y: Value, x: Value) -> Value:
     half_turn = ops.Select(y < 0, constant(-pi, x.type), pi)
     on_axis = ops.Sign(y) * (pi / 2)
@@ -55,10 +42,10 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
     "Softplus": ops.SoftPlus, "Softsign": ops.SoftSign, "Sqrt": ops.Sqrt, "Tan": ops.Tan,
     "Tanh": ops.Tanh,
     "Erfc": lambda x: 1 + ops.Erf(-x),
-    "Expm1": lambda x: _near_zero(x, x * (1 + x * (1 / 2 + x / 6)), ops.Exp(x) - 1),
+    "Expm1": expm1,
     "Inv": lambda x: 1 / x,
     "IsFinite": lambda x: ~(ops.IsInf(x) | ops.IsNaN(x)),
-    "Log1p": lambda x: _near_zero(x, x * (1 - x * (1 / 2 - x / 3)), ops.Log(1 + x)),
+    "Log1p": log1p,
     "Reciprocal": lambda x: 1 / x,
     "Round": lambda x: ops.Round(x) if x.type.is_float else x,
     "Rsqrt": lambda x: 1 / ops.Sqrt(x),

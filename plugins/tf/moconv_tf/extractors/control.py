@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 
 from moconv import ConversionError, ops
-from moconv.graph import (
-    Value,
-)
+from moconv.graph import Value
 from moconv.lowerings.control import conditional
 from moconv.plugin import Body, Extractors
 from moconv.source import SourceGraph, SourceNode

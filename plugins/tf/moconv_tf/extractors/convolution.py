@@ -5,12 +5,7 @@ from math import prod
 import numpy as np
 
 from moconv import ConversionError, ops
-from moconv.graph import (
-    Ints,
-    Value,
-    constant,
-    types,
-)
+from moconv.graph import Ints, Value, constant, types
 from moconv.graph.dims import same, static
 from moconv.lowerings.basics import (
     arange,

@@ -4,11 +4,7 @@ from collections.abc import Sequence
 from math import inf
 
 from moconv import ConversionError, ops
-from moconv.graph import (
-    Value,
-    constant,
-    types,
-)
+from moconv.graph import Value, constant, types
 from moconv.lowerings.basics import (
     along,
     arange,

@@ -1,19 +1,9 @@
 """Operators that make a tensor: filled, counted or random."""
 
 from moconv import ops
-from moconv.graph import (
-    ElementType,
-    Value,
-    types,
-)
+from moconv.graph import ElementType, Value, types
 from moconv.lowerings import random
-from moconv.lowerings.basics import (
-    arange,
-    cast,
-    full,
-    scalar,
-    shape_of,
-)
+from moconv.lowerings.basics import arange, cast, full, scalar, shape_of
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 

@@ -3,23 +3,9 @@
 import numpy as np
 
 from moconv import ConversionError, ops
-from moconv.graph import (
-    ElementType,
-    Value,
-    constant,
-    types,
-)
-from moconv.lowerings.basics import (
-    along,
-    arange,
-    cast,
-    full,
-    part,
-    size,
-    sizes,
-    transpose,
-    vector,
-)
+from moconv.graph import ElementType, Value, constant, types
+from moconv.lowerings.basics import arange, cast, full, part, size, sizes, transpose, vector
+from moconv.lowerings.indexing import is_hot
 from moconv.lowerings.scatter import scatter_nd, scatter_rows
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
@@ -51,10 +37,7 @@ def gather_nd(x: Value, indices: Value, *, dtype: ElementType | None = None) -> 
 
 @extractor("OneHot")
 def one_hot(indices: Value, depth: Value, on: Value, off: Value, *, axis: int = -1) -> Value:
-    hot = ops.Unsqueeze(cast(indices, types.i64), [axis])
-    return ops.Select(
-        ops.Equal(hot, along(arange(cast(depth, types.i64)), axis, hot.rank)), on, off
-    )
+    return ops.Select(is_hot(indices, depth, axis), on, off)
 
 
 @extractor("Where")

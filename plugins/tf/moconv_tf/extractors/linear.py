@@ -1,13 +1,8 @@
 """Products of matrices."""
 
 from moconv import ops
-from moconv.graph import (
-    ElementType,
-    Value,
-)
-from moconv.lowerings.basics import (
-    cast,
-)
+from moconv.graph import ElementType, Value
+from moconv.lowerings.basics import cast
 from moconv.plugin import Extractors
 
 extractor = Extractors()

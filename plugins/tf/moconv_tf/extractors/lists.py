@@ -4,22 +4,8 @@ A TensorArray's contents travel with its flow, so its handle is passed over.
 """
 
 from moconv import ops
-from moconv.graph import (
-    ElementType,
-    Shape,
-    Value,
-    constant,
-    types,
-)
-from moconv.lowerings.basics import (
-    cast,
-    full,
-    pad_axis,
-    scalar,
-    size,
-    sizes,
-    vector,
-)
+from moconv.graph import ElementType, Shape, Value, constant, types
+from moconv.lowerings.basics import cast, full, pad_axis, scalar, size, sizes, vector
 from moconv.plugin import Extractors
 from moconv_tf.own_ops import NewList, SetItem
 

@@ -5,21 +5,10 @@ from functools import reduce
 from typing import Literal
 
 from moconv import ConversionError, ops
-from moconv.graph import (
-    Value,
-    constant,
-    types,
-)
+from moconv.graph import Value, constant, types
 from moconv.graph.dims import normal_axes, normal_axis, same
-from moconv.lowerings.basics import (
-    arange,
-    cast,
-    concat,
-    flip,
-    size,
-    transpose,
-    vector,
-)
+from moconv.lowerings.basics import arange, cast, concat, flip, size, transpose, vector
+from moconv.lowerings.indexing import reverse_sequences
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 from moconv_tf.extractors.shaping import axis_of
@@ -108,13 +97,7 @@ def roll(x: Value, shifts: Value, axes: Value) -> Value:
 
 @extractor("ReverseSequence")
 def reverse_sequence(x: Value, lengths: Value, *, seq_dim: int, batch_dim: int = 0) -> Value:
-    first = normal_axes((batch_dim, seq_dim), x.rank)
-    order = [*first, *(axis for axis in range(x.rank) if axis not in first)]
-    steps, ends = arange(size(x, seq_dim)), ops.Unsqueeze(cast(lengths, types.i64), [1])
-    y = ops.Gather(
-        transpose(x, order), ops.Select(steps < ends, ends - 1 - steps, steps), 1, batch_dims=1
-    )
-    return transpose(y, [order.index(axis) for axis in range(x.rank)])
+    return reverse_sequences(x, lengths, seq_dim, batch_dim)
 
 
 @extractor("DepthToSpace", "SpaceToDepth")

@@ -1,15 +1,8 @@
 """Normalization layers."""
 
 from moconv import ops
-from moconv.graph import (
-    Value,
-)
-from moconv.lowerings.basics import (
-    along,
-    cast,
-    full,
-    shape_of,
-)
+from moconv.graph import Value
+from moconv.lowerings.basics import along, cast, full, shape_of
 from moconv.lowerings.normalization import standardized
 from moconv.plugin import Extractors
 from moconv_tf.extractors.windows import Format, channels_first, in_format

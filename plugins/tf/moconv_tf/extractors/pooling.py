@@ -1,20 +1,9 @@
 """Pooling."""
 
 from moconv import ops
-from moconv.graph import (
-    ElementType,
-    Ints,
-    Value,
-    types,
-)
+from moconv.graph import ElementType, Ints, Value, types
 from moconv.lowerings import pooling
-from moconv.lowerings.basics import (
-    arange,
-    cast,
-    element_count,
-    shape_of,
-    sizes,
-)
+from moconv.lowerings.basics import arange, cast, element_count, shape_of, sizes
 from moconv.plugin import Extractors
 from moconv_tf.extractors.windows import Format, Padding, channels_first, in_format, spatial, window
 

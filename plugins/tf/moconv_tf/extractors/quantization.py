@@ -1,10 +1,7 @@
 """Simulated quantization."""
 
 from moconv import ConversionError, ops
-from moconv.graph import (
-    Value,
-    constant,
-)
+from moconv.graph import Value, constant
 from moconv.plugin import Extractors
 
 extractor = Extractors()

@@ -3,17 +3,8 @@
 from collections.abc import Sequence
 
 from moconv import ConversionError, ops
-from moconv.graph import (
-    Value,
-    types,
-)
-from moconv.lowerings.basics import (
-    along,
-    arange,
-    cast,
-    concat,
-    size,
-)
+from moconv.graph import Value, types
+from moconv.lowerings.basics import along, arange, cast, concat, size
 from moconv.lowerings.loops import Step, loop, trace_loop
 from moconv.plugin import Extractors
 from moconv.source import SourceNode

@@ -3,19 +3,8 @@
 from collections.abc import Callable
 
 from moconv import ops
-from moconv.graph import (
-    ElementType,
-    Value,
-    constant,
-    types,
-)
-from moconv.lowerings.basics import (
-    cast,
-    element_count,
-    scalar,
-    shape_of,
-    vector,
-)
+from moconv.graph import ElementType, Value, constant, types
+from moconv.lowerings.basics import cast, element_count, scalar, shape_of, vector
 from moconv.lowerings.ranking import index_of_extreme
 from moconv.plugin import Extractors
 from moconv.source import SourceNode

@@ -4,20 +4,9 @@ from collections.abc import Callable
 from typing import Literal
 
 from moconv import ConversionError, ops
-from moconv.graph import (
-    Value,
-    types,
-)
+from moconv.graph import Value, types
 from moconv.graph.dims import static
-from moconv.lowerings.basics import (
-    along,
-    arange,
-    cast,
-    require,
-    size,
-    sizes,
-    vector,
-)
+from moconv.lowerings.basics import along, arange, cast, require, size, sizes, vector
 from moconv.lowerings.resize import resize
 from moconv.lowerings.sampling import Coordinates, Sampling
 from moconv.plugin import Extractors

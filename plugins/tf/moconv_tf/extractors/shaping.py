@@ -3,22 +3,9 @@
 from collections.abc import Sequence
 
 from moconv import ConversionError, ops
-from moconv.graph import (
-    ElementType,
-    Ints,
-    Shape,
-    Value,
-    constant,
-    types,
-)
+from moconv.graph import ElementType, Ints, Shape, Value, constant, types
 from moconv.graph.dims import normal_axes, normal_axis
-from moconv.lowerings.basics import (
-    cast,
-    element_count,
-    shape_of,
-    squeeze_all,
-    vector,
-)
+from moconv.lowerings.basics import cast, element_count, shape_of, squeeze_all, vector
 from moconv.plugin import Extractors
 
 extractor = Extractors()

@@ -1,17 +1,8 @@
 """Slices, with all that Python's indexing can say."""
 
 from moconv import ConversionError, ops
-from moconv.graph import (
-    Value,
-    constant,
-    types,
-)
-from moconv.lowerings.basics import (
-    cast,
-    size,
-    unsqueeze,
-    vector,
-)
+from moconv.graph import Value, constant, types
+from moconv.lowerings.basics import cast, size, unsqueeze, vector
 from moconv.plugin import Extractors
 
 extractor = Extractors()

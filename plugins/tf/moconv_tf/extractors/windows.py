@@ -3,13 +3,8 @@
 from typing import Literal, TypeAlias
 
 from moconv import ConversionError
-from moconv.graph import (
-    Ints,
-    Value,
-)
-from moconv.lowerings.basics import (
-    move_axis,
-)
+from moconv.graph import Ints, Value
+from moconv.lowerings.basics import move_axis
 from moconv.lowerings.padding import Window
 
 Padding: TypeAlias = Literal["SAME", "VALID", "EXPLICIT"]
