@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PROJECTS := pyproject.toml $(wildcard plugins/*/pyproject.toml)
 
-.PHONY: example test kaldi lint install-check benchmark benchmark-kaldi
+.PHONY: example test kaldi mxnet lint install-check benchmark benchmark-kaldi benchmark-mxnet
 
 example: .venv/installed
 	$(BIN)/moconv convert examples/tiny_cnn.onnx -o build
@@ -15,6 +15,14 @@ kaldi: build/kaldi/bin/nnet3-compute
 
 build/kaldi/bin/nnet3-compute:
 	micromamba create -q -y -p $(CURDIR)/build/kaldi -c conda-forge 'kaldi=5.5.1172=cpu*'
+
+# The same for MXNet, which needs an old numpy and so an environment of its own.
+mxnet: build/mxnet/installed
+
+build/mxnet/installed:
+	$(PYTHON) -m venv build/mxnet
+	build/mxnet/bin/pip install -q mxnet==1.9.1 'numpy<1.24'
+	touch $@
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -30,12 +38,12 @@ benchmark:
 	build/benchmark-venv/bin/pip install -q -r benchmarks/requirements.txt ".[all]"
 	build/benchmark-venv/bin/python -m benchmarks.run $(MODELS)
 
-benchmark-kaldi: kaldi
+benchmark-kaldi benchmark-mxnet: benchmark-%: %
 	$(PYTHON) -m venv build/benchmark-venv
 	build/benchmark-venv/bin/pip install -q -r requirements-dev.txt ".[all]"
 	$(PYTHON) -m venv build/mo-venv
-	build/mo-venv/bin/pip install -q openvino-dev==2023.3.0 'numpy<1.25'
-	build/benchmark-venv/bin/python -m benchmarks.kaldi build/mo-venv/bin/mo
+	build/mo-venv/bin/pip install -q openvino-dev==2023.3.0 mxnet==1.9.1 'numpy<1.24'
+	build/benchmark-venv/bin/python -m benchmarks.$* build/mo-venv/bin/mo
 
 .venv/installed: $(PROJECTS)
 	$(PYTHON) -m venv .venv

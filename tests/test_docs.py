@@ -9,6 +9,7 @@ import pytest
 from moconv.pipeline import Passes
 from moconv_kaldi.extractors import ALL as KALDI
 from moconv_kaldi.files.nnet1 import TYPES
+from moconv_mxnet.extractors import ALL as MXNET
 from moconv_onnx.extractors import ALL
 from moconv_tf.extractors import ALL as TENSORFLOW
 from tests.support.runtime import CORE, REGISTRY
@@ -20,11 +21,18 @@ def page(name):
     return (ROOT / name).read_text("utf-8")
 
 
-@pytest.mark.parametrize(("name", "extractors"), [("onnx", ALL), ("tensorflow", TENSORFLOW)])
+SPELT_ONE_WAY = [e for e in MXNET if e.function.__name__ not in ("binary", "with_scalar")]
+
+
+@pytest.mark.parametrize(
+    ("name", "extractors"), [("onnx", ALL), ("tensorflow", TENSORFLOW), ("mxnet", SPELT_ONE_WAY)]
+)
 def test_the_operator_table_is_complete(name, extractors):
     table = page(f"docs/{name}.md").split("## Operators")[1].split("## ")[0]
     cells = re.findall(r"^\| [a-z]+ \| (.*) \|$", table, re.MULTILINE)
-    assert set(", ".join(cells).split(", ")) == {extractor.operator for extractor in extractors} - {
+    assert set(", ".join(cells).replace("`", "").split(", ")) == {
+        extractor.operator for extractor in extractors
+    } - {
         "Refused",
         "DetectionOutput",
     }

@@ -32,6 +32,7 @@ PUBLIC = (
     "graph.types",
     "lowerings",
     "ops",
+    "ops.checks",
     "plugin",
     "protobuf",
     "source",

@@ -1,0 +1,1 @@
+"""The two files of a model: the symbol and its parameters."""

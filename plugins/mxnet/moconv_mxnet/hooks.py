@@ -1,0 +1,42 @@
+"""What this plugin gives the core. Nothing heavy is imported until such a model is converted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from moconv import hookimpl
+from moconv.formats import Frontend, Option
+from moconv_mxnet.files.pairs import is_parameters, is_symbol
+
+if TYPE_CHECKING:
+    from moconv.plugin import Extractor
+    from moconv.source import SourceModel
+
+FRAMEWORK = "mxnet"
+
+_OPTIONS = [Option("input_symbol", "The symbol file that goes with a .params file.", str, "PATH")]
+
+
+def _detect(path: Path, head: bytes) -> bool:
+    return is_parameters(head) or is_symbol(head)
+
+
+def _load(path: Path, input_symbol: str | None = None) -> SourceModel:
+    from moconv_mxnet.reader import read
+
+    return read(path, input_symbol)
+
+
+@hookimpl
+def frontends() -> Iterable[Frontend]:
+    yield Frontend(FRAMEWORK, _detect, _load, [".json", ".params"], _OPTIONS)
+
+
+@hookimpl
+def extract(framework: str) -> Iterable[Extractor]:
+    if framework == FRAMEWORK:
+        from moconv_mxnet.extractors import ALL
+
+        yield from ALL
