@@ -350,6 +350,49 @@ def numpy_mode():
         ], {"x": HALVES, "y": (4,)}
 
 
+def numpy_makers():
+    a, numpy = x.as_np_ndarray(), sym.np
+    with mx.np_shape():
+        return [
+            *numpy.split(a, [1, 3], axis=2),
+            *numpy.split(a, 2),
+            numpy.arange(1, 7, 2),
+            numpy.full((2, 3), 1.5),
+            numpy.ones((2,)),
+            numpy.squeeze(a.sum(axis=0, keepdims=True)),
+            a.prod(axis=1),
+            a.min(axis=0),
+            numpy.argmin(a, 2),
+            numpy.logical_not(a),
+            numpy.fix(a),
+            2**a,
+            3 / (a + 9),
+            2 % a,
+            numpy.hypot(a, 2),
+            a != 0,
+            (a > 0).sum(axis=1),
+            a.astype("int32") / 2,
+        ], {"x": HALVES}
+
+
+def rare():
+    return [
+        sym.Convolution_v1(x, kernel=(2, 3), num_filter=2, pad=(1, 1), stride=(2, 1)),
+        sym.BatchNorm_v1(x),
+        sym.reshape(x, target_shape=(4, 0)),
+        sym.reshape(x, target_shape=(1, 0, 2), keep_highest=True),
+        sym.SVMOutput(y),
+        sym.batch_take(y, sym.cast(z, "int32")),
+        sym.amp_cast(x, "float32"),
+        sym.BilinearSampler(x, sym.GridGenerator(y, "affine", (3, 4))),
+        sym.arccosh(x * x + 1),
+        sym.LeakyReLU(x, act_type="rrelu")[0],
+        sym.maximum(x, 0.5),
+        sym.hypot(x, 2),
+        sym.topk(y, k=0),
+    ], {"x": (2, 3, 4, 5), "y": (2, 6), "z": [5, 1]}
+
+
 FAMILIES = (
     unary,
     binary,
@@ -369,6 +412,8 @@ FAMILIES = (
     box_nms,
     multibox_detection,
     numpy_mode,
+    numpy_makers,
+    rare,
 )
 
 

@@ -18,7 +18,7 @@ from moconv_mxnet.extractors.conventions import Layout, channels_first, in_layou
 extractor = Extractors()
 
 
-@extractor("Pooling", "Pooling_v1")
+@extractor("Pooling")
 def pooling(
     x: Value,
     *,
