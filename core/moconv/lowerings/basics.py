@@ -38,6 +38,11 @@ def scalar(x: Value) -> Value:
     return x if x.shape == () else ops.Reshape(x, [])
 
 
+def flattened(x: Value) -> Value:
+    """A matrix: the first axis, and all the others as one."""
+    return ops.Reshape(x, [0, -1], special_zero=True)
+
+
 def vector(*parts: Value | int) -> Value:
     """Integers, scalars and vectors joined into one vector, such as a shape."""
     values = [

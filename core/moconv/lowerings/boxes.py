@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from moconv import ops
-from moconv.graph import Operand, Value
-from moconv.lowerings.basics import size
+from moconv.graph import Operand, Value, types
+from moconv.lowerings.basics import full, part, shape_of, size, vector
 
 
 def suppress(
@@ -22,3 +22,13 @@ def suppress(
     return ops.NonMaxSuppression(
         boxes, scores, most, beyond, least_score, *soft_sigma, box_encoding=encoding
     )
+
+
+def is_selected(found: Value, images: Value, count: Value) -> Value:
+    """[images, count]: which boxes are among the rows of (image, class, box) that survived."""
+    spare = images * count  # one more cell, so that there is always one to mark
+    cells = vector(ops.Gather(found, 0, 1) * count + ops.Gather(found, 2, 1), spare)
+    marks = ops.ScatterElementsUpdate(
+        full(vector(spare + 1), 0, types.f32), cells, full(shape_of(cells), 1, types.f32), 0
+    )
+    return ops.Reshape(part(marks, 0, 0, -1), vector(images, count)) > 0

@@ -3,7 +3,7 @@
 from moconv import ops
 from moconv.graph import Graph, Node, Op, Value, constant
 from moconv.graph.dims import static
-from moconv.lowerings.basics import concat, move_axis, part
+from moconv.lowerings.basics import concat, flattened, move_axis, part
 from moconv.plugin import (
     Pattern,
     graph_replacement,
@@ -109,7 +109,7 @@ def lower_to_maps(node: Node) -> Value:
     "kaldi.lower-to-rows", ToRows, run_after=["kaldi.skip-rows"], run_before=["lowered"]
 )
 def lower_to_rows(node: Node) -> Value:
-    return ops.Reshape(move_axis(node.inputs[0], 1, -1), [0, -1], special_zero=True)
+    return flattened(move_axis(node.inputs[0], 1, -1))
 
 
 OF_OPS = [lower_convolution, lower_pooling, lower_to_maps, lower_to_rows]

@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from moconv import ConversionError
-from moconv.source import SourceGraph, SourceNode, reachable
-from moconv_mxnet.files.symbol import tensors_read
+from moconv.source import Plan, SourceNode, reachable
 
 _OPEN = frozenset({0, -1})
 _SAME_SHAPES = frozenset({
@@ -39,24 +38,24 @@ def with_ranges_sized(nodes: Sequence[SourceNode]) -> list[SourceNode]:
     return list(map(sized, nodes))
 
 
-def check_start_states(nodes: Sequence[SourceNode], outputs: Sequence[str]) -> None:
+def check_start_states(plan: Plan) -> None:
     """A start state with a batch size of 0 is extracted with a size of 1.
 
     That is exact if it is only computed on row by row until a whole batch broadcasts it.
     """
-    for node in nodes:
-        if isinstance(body := node.attributes.get("body"), SourceGraph):
-            check_start_states(body.nodes, body.outputs)
-    starts = [node for node in nodes if _has_open_size(node)]
+    for step in plan.steps:
+        for body in step.bodies.values():
+            check_start_states(body)
+    starts = [step.node for step in plan.steps if _has_open_size(step.node)]
     if not starts:
         return
     for node in starts:
         if not _OPEN.isdisjoint(node.attributes["shape"][2:]):
             raise _unknown_size(node.outputs[0])
     readers = defaultdict(list)
-    for node in nodes:
-        for name in tensors_read(node):
-            readers[name].append(node)
+    for step in plan.steps:
+        for name in (*step.node.inputs, *step.captures):
+            readers[name].append(step.node)
     narrow: set[str] = set()
 
     def following(name: str) -> list[str]:
@@ -69,7 +68,7 @@ def check_start_states(nodes: Sequence[SourceNode], outputs: Sequence[str]) -> N
                 passed += node.outputs
             elif node.operator != "RNN" or name in node.inputs[:2]:
                 raise _unknown_size(name)
-        if name in outputs:
+        if name in plan.outputs:
             raise _unknown_size(name)
         return passed
 

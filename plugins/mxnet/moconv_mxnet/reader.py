@@ -1,15 +1,15 @@
 """Joins a symbol and its parameters into a source model."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from moconv import ConversionError
 from moconv.graph import SourceFile, Tensor, types
-from moconv.source import Port, SourceGraph, SourceModel, SourceNode, reachable
+from moconv.source import Port, SourceGraph, SourceModel, SourceNode, plan
 from moconv_mxnet.files.pairs import find_pair
 from moconv_mxnet.files.parameters import read_parameters
-from moconv_mxnet.files.symbol import read_symbol, tensors_read
+from moconv_mxnet.files.symbol import read_symbol
 from moconv_mxnet.open_sizes import check_start_states, with_ranges_sized
 
 _WEIGHT_NAME = re.compile(
@@ -24,7 +24,7 @@ def read(path: Path, input_symbol: str | None) -> SourceModel:
     stored = read_parameters(files[1]) if files[1:] else {}
     constants = {port.name: stored[port.name] for port in symbol.inputs if port.name in stored}
     nodes = with_ranges_sized(symbol.nodes)
-    used = _ancestors(nodes, symbol.outputs)
+    used = plan(symbol, symbol.outputs).read
     inputs = [port for port in symbol.inputs if port.name not in stored and port.name in used]
     graph = _in_graph_type(SourceGraph(nodes, inputs, symbol.outputs, constants))
     first_outputs = {node.name: node.outputs[0] for node in nodes}
@@ -35,24 +35,15 @@ def read(path: Path, input_symbol: str | None) -> SourceModel:
 
     def between(chosen: Sequence[Port], outputs: Sequence[str]) -> SourceModel:
         given = {port.name: port for port in chosen}
-        needed = _ancestors(graph.nodes, outputs, list(given))
-        kept = [n for n in graph.nodes if any(x in needed and x not in given for x in n.outputs)]
-        ports = [port for port in inputs if port.name in needed]
+        needed = plan(graph, outputs, given)
+        kept = [step.node for step in needed.steps]
+        ports = [port for port in inputs if port.name in needed.read]
         _check_weights([p.name for p in ports if p.name not in given], trained, kept, files)
         _check_shapes([port for port in ports if given.get(port.name, port).shape is None])
-        check_start_states(kept, outputs)
+        check_start_states(needed)
         return SourceModel(graph._replace(outputs=outputs), files)
 
     return SourceModel(graph, files, tensor_name=tensor_name, normalize=between)
-
-
-def _ancestors(
-    nodes: Sequence[SourceNode], outputs: Sequence[str], cuts: Sequence[str] = ()
-) -> Mapping[str, None]:
-    sources = {
-        name: tensors_read(node) for node in nodes for name in node.outputs if name not in cuts
-    }
-    return reachable(outputs, lambda name: sources.get(name, ()))
 
 
 def _in_graph_type(graph: SourceGraph) -> SourceGraph:

@@ -2,9 +2,9 @@
 
 from moconv import ops
 from moconv.graph import Value
-from moconv.lowerings.basics import concat
+from moconv.lowerings.basics import concat, flattened
 from moconv.plugin import Extractors
-from moconv_kaldi.extractors.columns import flattened, in_blocks, split, width
+from moconv_kaldi.extractors.columns import in_blocks, split, width
 
 extractor = Extractors()
 

@@ -24,10 +24,6 @@ def in_blocks(x: Value, size: int) -> Value:
     return ops.Reshape(x, [0, blocks(width(x), size, "its columns"), size], special_zero=True)
 
 
-def flattened(x: Value) -> Value:
-    return ops.Reshape(x, [0, -1], special_zero=True)
-
-
 def row(parameters: Tensor | Array, x: Value, *, repeats: bool = False) -> Value:
     """A number for each of x's columns, or with `repeats` for each column of a block."""
     values = parameters.read() if isinstance(parameters, Tensor) else parameters

@@ -1,23 +1,16 @@
 """What several families of operators have in common."""
 
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypeVar
 
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value
-from moconv.lowerings.basics import cast, move_axis
+from moconv.lowerings.basics import cast
 from moconv.lowerings.padding import Window
 from moconv.source import SourceNode
 from moconv_mxnet.files.element_types import element_type
 
+_Number = TypeVar("_Number", bound=int | None)
 Layout: TypeAlias = Literal["NCW", "NCHW", "NCDHW", "NWC", "NHWC", "NDHWC"] | None
-
-
-def channels_first(x: Value, layout: Layout) -> Value:
-    return move_axis(x, -1, 1) if layout and layout.endswith("C") else x
-
-
-def in_layout(y: Value, layout: Layout) -> Value:
-    return move_axis(y, 1, -1) if layout and layout.endswith("C") else y
 
 
 def window_of(x: Value, kernel: Ints, stride: Ints, dilate: Ints, pad: Ints) -> Window:
@@ -25,6 +18,11 @@ def window_of(x: Value, kernel: Ints, stride: Ints, dilate: Ints, pad: Ints) -> 
         raise ConversionError(f"a kernel of {list(kernel)} does not fit {x.describe()}")
     ones, pad = (1,) * len(kernel), pad or (0,) * len(kernel)
     return Window(kernel, stride or ones, dilate or ones, pad, pad).checked()
+
+
+def listed(numbers: _Number | tuple[_Number, ...]) -> tuple[_Number, ...]:
+    """An attribute that is one number or several."""
+    return numbers if isinstance(numbers, tuple) else (numbers,)
 
 
 def is_numpy(node: SourceNode) -> bool:

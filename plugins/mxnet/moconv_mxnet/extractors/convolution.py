@@ -7,10 +7,11 @@ from moconv.graph import Ints, Value
 from moconv.lowerings.basics import cast
 from moconv.lowerings.convolution import add_bias, convolution, transposed_convolution
 from moconv.lowerings.deformable import deformable_convolution
+from moconv.lowerings.layouts import channels_first, in_layout
 from moconv.ops.checks import check_dims, of_rank
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
-from moconv_mxnet.extractors.conventions import Layout, channels_first, in_layout, window_of
+from moconv_mxnet.extractors.conventions import Layout, window_of
 
 extractor = Extractors()
 

@@ -9,7 +9,6 @@ from moconv.lowerings.basics import (
     arange,
     cast,
     concat,
-    full,
     move_axis,
     pad_axis,
     part,
@@ -18,7 +17,7 @@ from moconv.lowerings.basics import (
     sizes,
     vector,
 )
-from moconv.lowerings.boxes import suppress
+from moconv.lowerings.boxes import is_selected, suppress
 from moconv.lowerings.indexing import is_hot
 from moconv.plugin import Extractors
 from moconv_mxnet.extractors.regions import box_decode, corners
@@ -115,14 +114,8 @@ def _survivors(boxes: Value, classes: Value | None, is_valid: Value, overlap: fl
         ids = ids - ops.ReduceMin(ids, [0, 1])
         competes &= is_hot(ids, ops.ReduceMax(ids, [0, 1]) + 1, 1)
     ranks = ops.Select(competes, cast(count - arange(count), types.f32), 0)
-    chosen = suppress(boxes, ranks, count, constant(float(overlap)), 0.5)[0]
-    chosen = concat([chosen, constant([[-1, -1, -1]])], 0)  # so that it is never empty
-    image, box = ops.Gather(chosen, 0, 1), ops.Gather(chosen, 2, 1)
-    places = ops.Select(box < 0, 0, image * count + box + 1)
-    marks = ops.ScatterElementsUpdate(
-        full(vector(images * count + 1), 0, types.i64), places, places, 0
-    )
-    return ops.Reshape(part(marks, 0, 1), vector(images, count)) > 0
+    found, _, _ = suppress(boxes, ranks, count, constant(float(overlap)), 0.5)
+    return is_selected(found, images, count)
 
 
 def _in_front(rows: Value, is_kept: Value, count: Value) -> Value:

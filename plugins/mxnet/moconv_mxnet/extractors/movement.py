@@ -10,7 +10,7 @@ from moconv.graph.dims import normal_axes, normal_axis
 from moconv.lowerings.basics import concat, flip, size, sizes, transpose, unsqueeze, vector
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
-from moconv_mxnet.extractors.conventions import flat, is_numpy
+from moconv_mxnet.extractors.conventions import flat, is_numpy, listed
 
 extractor = Extractors()
 
@@ -43,7 +43,7 @@ def stack(first: Value, *rest: Value, axis: int = 0) -> Value:
 
 @extractor("reverse", "flip")
 def reverse(x: Value, *, axis: int | Ints) -> Value:
-    return reduce(flip, [axis] if isinstance(axis, int) else axis, x)
+    return reduce(flip, listed(axis), x)
 
 
 @extractor("_npi_flip")
@@ -76,15 +76,14 @@ def broadcast_to(x: Value, *, shape: Ints, node: SourceNode) -> Value:
 
 @extractor("broadcast_axis", "broadcast_axes")
 def broadcast_axis(x: Value, *, axis: int | Ints = (), size: int | Ints = ()) -> Value:
-    axes, counts = ((v,) if isinstance(v, int) else v for v in (axis, size))
-    return _stretched(x, axes, counts)
+    return _stretched(x, listed(axis), listed(size))
 
 
 @extractor("broadcast_like")
 def broadcast_like(
     x: Value, like: Value, *, lhs_axes: int | Ints = (), rhs_axes: int | Ints = ()
 ) -> Value:
-    own, other = ((v,) if isinstance(v, int) else v for v in (lhs_axes, rhs_axes))
+    own, other = listed(lhs_axes), listed(rhs_axes)
     return _stretched(
         x, own or range(x.rank), [size(like, axis) for axis in other or range(like.rank)]
     )

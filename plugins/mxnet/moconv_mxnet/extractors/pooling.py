@@ -9,11 +9,12 @@ import numpy as np
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value
 from moconv.lowerings.basics import arange, cast, full, size, sizes, vector
+from moconv.lowerings.layouts import channels_first, in_layout
 from moconv.lowerings.padding import Window
 from moconv.lowerings.pooling import average_pool, max_pool
 from moconv.ops.checks import of_rank
 from moconv.plugin import Extractors
-from moconv_mxnet.extractors.conventions import Layout, channels_first, in_layout, window_of
+from moconv_mxnet.extractors.conventions import Layout, window_of
 
 extractor = Extractors()
 

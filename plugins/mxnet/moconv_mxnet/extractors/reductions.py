@@ -10,7 +10,7 @@ from moconv.lowerings.basics import cast, element_count, size, sizes
 from moconv.lowerings.ranking import index_of_extreme
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
-from moconv_mxnet.extractors.conventions import at_least_vector, flat, in_type, is_numpy
+from moconv_mxnet.extractors.conventions import at_least_vector, flat, in_type, is_numpy, listed
 
 extractor = Extractors()
 
@@ -25,7 +25,7 @@ _REDUCTIONS = {
 def _axes(x: Value, axis: int | Ints | None) -> list[int]:
     if axis is None:
         return list(range(x.rank))
-    return list(normal_axes(axis if isinstance(axis, tuple) else [axis], x.rank))
+    return list(normal_axes(listed(axis), x.rank))
 
 
 @extractor(*_REDUCTIONS)

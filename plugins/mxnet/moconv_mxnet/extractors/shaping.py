@@ -5,10 +5,18 @@ from typing import Literal, TypeAlias
 
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value
-from moconv.lowerings.basics import element_count, shape_of, size, sizes, squeeze_all, vector
+from moconv.lowerings.basics import (
+    element_count,
+    flattened,
+    shape_of,
+    size,
+    sizes,
+    squeeze_all,
+    vector,
+)
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
-from moconv_mxnet.extractors.conventions import at_least_vector, is_numpy
+from moconv_mxnet.extractors.conventions import at_least_vector, is_numpy, listed
 
 extractor = Extractors()
 
@@ -103,7 +111,7 @@ def reshape_like(
 
 @extractor("Flatten", "flatten")
 def flatten(x: Value) -> Value:
-    return ops.Reshape(x, [0, -1], special_zero=True)
+    return flattened(x)
 
 
 @extractor("expand_dims")
@@ -113,7 +121,7 @@ def expand_dims(x: Value, *, axis: int) -> Value:
 
 @extractor("squeeze", "_np_squeeze")
 def squeeze(x: Value, *, axis: int | Ints | None = None, node: SourceNode) -> Value:
-    axes = [axis] if isinstance(axis, int) else axis
+    axes = None if axis is None else listed(axis)
     y = squeeze_all(x) if axes is None else ops.Squeeze(x, list(axes)) if axes else x
     return y if is_numpy(node) else at_least_vector(y)
 

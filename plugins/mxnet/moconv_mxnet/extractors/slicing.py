@@ -8,7 +8,7 @@ from moconv.graph import Ints, Value
 from moconv.graph.dims import normal_axes
 from moconv.lowerings.basics import part, sizes
 from moconv.plugin import Extractors
-from moconv_mxnet.extractors.conventions import at_least_vector
+from moconv_mxnet.extractors.conventions import at_least_vector, listed
 
 extractor = Extractors()
 
@@ -20,7 +20,7 @@ _Limits: TypeAlias = tuple[int | None, ...] | int
 def slice_(
     x: Value, *, begin: _Limits = (None,), end: _Limits = (None,), step: _Limits = ()
 ) -> Value:
-    starts, stops, steps = ((v,) if isinstance(v, int) else v for v in (begin, end, step))
+    starts, stops, steps = listed(begin), listed(end), listed(step)
     steps = steps or (None,) * len(starts)
     if not len(starts) == len(stops) == len(steps) <= x.rank:
         raise ConversionError(f"begin, end and step do not fit each other and {x.describe()}")

@@ -41,14 +41,6 @@ def read_symbol(file: SourceFile) -> tuple[SourceGraph, set[str]]:
         ) from error
 
 
-def tensors_read(node: SourceNode) -> Sequence[str]:
-    """By the node, or anywhere in its body."""
-    body = node.attributes.get("body")
-    if not isinstance(body, SourceGraph):
-        return node.inputs
-    return [*node.inputs, *body.outputs, *(name for n in body.nodes for name in tensors_read(n))]
-
-
 class _Symbol:
     """A body's tensors are named under its node, and `outer` names those that it captures."""
 
@@ -105,7 +97,7 @@ class _Symbol:
         return {"body": graph, "states": len(states)}, read[:own]
 
     def _unique_names(self) -> list[str]:
-        """Names may repeat. Variables and then outputs get first choice; others get a number."""
+        """Operators may share a name. An output, or else the first, keeps it."""
         names = [
             "/".join([*self._scope[-1:], record["name"].encode().decode()])
             for record in self._records

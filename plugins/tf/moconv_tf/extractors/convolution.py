@@ -20,10 +20,11 @@ from moconv.lowerings.basics import (
     vector,
 )
 from moconv.lowerings.convolution import convolution, transposed_convolution
+from moconv.lowerings.layouts import channels_first, in_layout
 from moconv.lowerings.padding import Window
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
-from moconv_tf.extractors.windows import Format, Padding, channels_first, in_format, spatial, window
+from moconv_tf.extractors.windows import Format, Padding, spatial, window
 
 extractor = Extractors()
 
@@ -64,7 +65,7 @@ def conv(
     groups = (
         channels // depth if isinstance(channels, int) and isinstance(depth, int) and depth else 1
     )
-    return in_format(convolution(x, _last_axes_first(filter), sliding, groups), data_format)
+    return in_layout(convolution(x, _last_axes_first(filter), sliding, groups), data_format)
 
 
 @extractor("Conv2DBackpropInput", "Conv3DBackpropInputV2")
@@ -89,7 +90,7 @@ def conv_transpose(
         if isinstance(channels, int) and isinstance(depth := filter.dims[-2], int) and depth:
             groups = channels // depth
     y = _spread(x, _last_axes_first(filter), sliding, groups, cast(shape, types.i64))
-    return in_format(y, data_format)
+    return in_layout(y, data_format)
 
 
 def _spread(x: Value, weights: Value, sliding: Window, groups: int, wanted: Value) -> Value:

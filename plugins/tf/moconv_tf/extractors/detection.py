@@ -10,7 +10,6 @@ from moconv.lowerings.basics import (
     arange,
     cast,
     concat,
-    full,
     pad_axis,
     part,
     shape_of,
@@ -18,7 +17,7 @@ from moconv.lowerings.basics import (
     transpose,
     vector,
 )
-from moconv.lowerings.boxes import suppress
+from moconv.lowerings.boxes import is_selected, suppress
 from moconv.plugin import Extractors
 
 extractor = Extractors()
@@ -103,12 +102,7 @@ def combined(
         ops.Reshape(boxes, vector(-1, count, 4)), ops.Reshape(scores, vector(-1, 1, count)),
         most_per_class, overlap, least,
     )  # fmt: skip
-    spare = images * classes * count  # one more cell, so that there is always one to mark
-    cells = vector(ops.Gather(found, 0, 1) * count + ops.Gather(found, 2, 1), spare)
-    marks = ops.ScatterElementsUpdate(
-        full(vector(spare + 1), 0, types.f32), cells, full(shape_of(cells), 1, types.f32), 0
-    )
-    is_kept = ops.Reshape(part(marks, 0, 0, -1), vector(images, -1)) > 0
+    is_kept = ops.Reshape(is_selected(found, images * classes, count), vector(images, -1))
     ranked = ops.Select(is_kept, ops.Reshape(scores, vector(images, -1)), -inf)
     best, places = ops.TopK(pad_axis(ranked, 1, 0, most, -inf), most, axis=1, mode="max")
     is_valid = best > -types.LARGEST_F32

@@ -9,10 +9,11 @@ from moconv.graph import Value, constant, types
 from moconv.graph.dims import normal_axes, normal_axis, same
 from moconv.lowerings.basics import arange, cast, concat, flip, size, transpose, vector
 from moconv.lowerings.indexing import reverse_sequences
+from moconv.lowerings.layouts import channels_first, in_layout
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 from moconv_tf.extractors.shaping import axis_of
-from moconv_tf.extractors.windows import Format, channels_first, in_format
+from moconv_tf.extractors.windows import Format
 from moconv_tf.own_ops import BatchToSpace, SpaceToBatch
 
 extractor = Extractors()
@@ -106,7 +107,7 @@ def depth_and_space(
 ) -> Value:
     op = ops.DepthToSpace if node.operator == "DepthToSpace" else ops.SpaceToDepth
     y = op(channels_first(x, data_format), block_size=block_size, mode="blocks_first")
-    return in_format(y, data_format)
+    return in_layout(y, data_format)
 
 
 @extractor("SpaceToBatchND", "BatchToSpaceND")

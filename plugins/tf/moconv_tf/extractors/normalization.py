@@ -3,9 +3,10 @@
 from moconv import ops
 from moconv.graph import Value
 from moconv.lowerings.basics import along, cast, full, shape_of
+from moconv.lowerings.layouts import channels_first, in_layout
 from moconv.lowerings.normalization import standardized
 from moconv.plugin import Extractors
-from moconv_tf.extractors.windows import Format, channels_first, in_format
+from moconv_tf.extractors.windows import Format
 
 extractor = Extractors()
 
@@ -61,4 +62,4 @@ def lrn(
     y = ops.LRN(
         channels_first(x, "NHWC"), [1], alpha=alpha * count, beta=beta, bias=bias, size=count
     )
-    return in_format(y, "NHWC")
+    return in_layout(y, "NHWC")

@@ -4,8 +4,9 @@ from moconv import ops
 from moconv.graph import ElementType, Ints, Value, types
 from moconv.lowerings import pooling
 from moconv.lowerings.basics import arange, cast, element_count, shape_of, sizes
+from moconv.lowerings.layouts import channels_first, in_layout
 from moconv.plugin import Extractors
-from moconv_tf.extractors.windows import Format, Padding, channels_first, in_format, spatial, window
+from moconv_tf.extractors.windows import Format, Padding, spatial, window
 
 extractor = Extractors()
 
@@ -22,7 +23,7 @@ def max_pool(
 ) -> Value:
     kernel = spatial(ksize, data_format, "windows")
     sliding = window(kernel, data_format, padding, strides, pads=explicit_paddings)
-    return in_format(pooling.max_pool(channels_first(x, data_format), sliding)[0], data_format)
+    return in_layout(pooling.max_pool(channels_first(x, data_format), sliding)[0], data_format)
 
 
 @extractor("MaxPoolV2")
@@ -51,7 +52,7 @@ def max_pool_with_argmax(
     counted = sizes(x, range(0 if include_batch_in_index else 1, 4))
     numbers = ops.Broadcast(ops.Reshape(arange(element_count(counted)), counted), shape_of(x))
     indices = ops.Gather(ops.Reshape(channels_first(numbers, "NHWC"), [-1]), places, 0)
-    return in_format(y, "NHWC"), in_format(cast(indices, Targmax), "NHWC")
+    return in_layout(y, "NHWC"), in_layout(cast(indices, Targmax), "NHWC")
 
 
 @extractor("AvgPool", "AvgPool3D")
@@ -60,4 +61,4 @@ def average_pool(
 ) -> Value:
     sliding = window(spatial(ksize, data_format, "windows"), data_format, padding, strides)
     y = pooling.average_pool(channels_first(x, data_format), sliding, count_padding=False)
-    return in_format(y, data_format)
+    return in_layout(y, data_format)

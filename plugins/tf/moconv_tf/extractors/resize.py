@@ -7,10 +7,10 @@ from moconv import ConversionError, ops
 from moconv.graph import Value, types
 from moconv.graph.dims import static
 from moconv.lowerings.basics import along, arange, cast, require, size, sizes, vector
+from moconv.lowerings.layouts import channels_first, in_layout
 from moconv.lowerings.resize import resize
 from moconv.lowerings.sampling import Coordinates, Sampling
 from moconv.plugin import Extractors
-from moconv_tf.extractors.windows import channels_first, in_format
 
 extractor = Extractors()
 
@@ -19,7 +19,7 @@ _LARGEST_EXACT_FACTOR = 32
 
 
 def _resized(x: Value, counts: Value, sampling: Sampling) -> Value:
-    return in_format(
+    return in_layout(
         resize(channels_first(x, "NHWC"), (2, 3), sampling, cast(counts, types.i64)), "NHWC"
     )
 

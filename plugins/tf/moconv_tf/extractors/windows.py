@@ -3,21 +3,11 @@
 from typing import Literal, TypeAlias
 
 from moconv import ConversionError
-from moconv.graph import Ints, Value
-from moconv.lowerings.basics import move_axis
+from moconv.graph import Ints
 from moconv.lowerings.padding import Window
 
 Padding: TypeAlias = Literal["SAME", "VALID", "EXPLICIT"]
 Format: TypeAlias = Literal["NHWC", "NCHW", "NDHWC", "NCDHW"]
-
-
-def channels_first(x: Value, format: Format) -> Value:
-    """The core cancels these Transposes again, wherever it can."""
-    return x if format[1] == "C" else move_axis(x, -1, 1)
-
-
-def in_format(y: Value, format: Format) -> Value:
-    return y if format[1] == "C" else move_axis(y, 1, -1)
 
 
 def spatial(numbers: Ints, format: Format, what: str, neutral: int = 1) -> Ints:
