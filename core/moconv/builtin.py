@@ -32,14 +32,21 @@ def infer() -> list[Declaration]:
 
 @hookimpl
 def replace_op() -> list[Replacement]:
-    from moconv.ir import loops, workarounds
+    from moconv.ir import computed_axes, empty_tensors, loops, workarounds
 
-    return workarounds.ALL + loops.ALL
+    return workarounds.ALL + computed_axes.ALL + empty_tensors.ALL + loops.ALL
 
 
 @hookimpl
 def replace_pattern() -> list[Replacement]:
-    from moconv.ir import division, tied_weights, wide_integers
+    from moconv.ir import (
+        compressed_weights,
+        division,
+        exact_integers,
+        quantization,
+        tied_weights,
+        wide_integers,
+    )
     from moconv.passes import interpolations, layout, matmuls, transposes
 
     return [
@@ -49,7 +56,11 @@ def replace_pattern() -> list[Replacement]:
         matmuls.transposed_products,
         interpolations.merge_interpolations,
         wide_integers.refuse_wide_constants,
+        quantization.fake_quantize,
+        quantization.quantization,
+        compressed_weights.compressed_weights,
+        exact_integers.exact_integers,
         division.round_quotients,
-        division.divided_reductions,
+        exact_integers.integer_reductions,
         tied_weights.tied_weights,
     ]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from moconv.errors import ConversionError, UsageError
 
@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from moconv.source import SourceModel
 
 _HEAD_SIZE = 4096
+
+
+Operators: TypeAlias = Mapping[str, Set[str]]
+"""Names, by family."""
 
 
 class Option(NamedTuple):
@@ -33,6 +37,8 @@ class Frontend(NamedTuple):
     suffixes: Sequence[str] = ()
     """They count only when no frontend knows the content, so that damage is reported as such."""
     options: Sequence[Option] = ()
+    listing: Callable[[Operators], Operators] = dict
+    """What `moconv ops` shows, given the extractors' operators, for a reader that renames some."""
 
 
 class OutputFormat(NamedTuple):

@@ -20,6 +20,8 @@ def test_folding_equals_the_runtime(op):
     a, b = np.array([7, -7, 7, -7, 2.5, 0, 3]), np.array([2, 2, -2, -2, 1, 3, 3])
     for_integers = op in (ops.Divide, ops.Mod, ops.FloorMod, ops.Abs, ops.Sign)
     dtypes = ["?"] if op.name.startswith("Logical") else ["f4", "i8"][: 1 + for_integers]
+    if op.name.startswith("Bitwise"):
+        dtypes, b = ["i4"], np.abs(b)
     for dtype in dtypes:
         feed = dict(
             list({"a": a.astype(dtype), "b": b.astype(dtype)}.items())[

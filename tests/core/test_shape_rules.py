@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from moconv import ConversionError, ops
 from moconv.graph import Graph, Range, Value, constant, dims
 from moconv.graph.dims import bounds, format_shape
-from moconv.graph.types import f32, i32, i64
+from moconv.graph.types import f32, i32, i64, u8
 from tests.support.runtime import assert_predicted, model_of, normal, read, run, tensor
 
 INTERPOLATIONS = Path(__file__).with_name("interpolate_shapes.jsonl").read_text().splitlines()
@@ -81,11 +81,13 @@ def branch(function, x):
     return Graph.trace(lambda x: [function(x)], [x])
 
 
-def recurrent(op, x, states, gates):
+def recurrent(op, x, states, gates, **attributes):
     x = ops.Reshape(x, [2, 6, 32])
     parameters = normal(2, gates * 5, 32), normal(2, gates * 5, 5), normal(2, gates * 5)
     initial = [normal(2, 2, 5)] * states
-    return op(x, *initial, [6, 6], *parameters, hidden_size=5, direction="bidirectional")
+    return op(
+        x, *initial, [6, 6], *parameters, hidden_size=5, direction="bidirectional", **attributes
+    )
 
 
 WINDOW = {"strides": (2, 1), "pads_begin": (1, 0), "pads_end": (0, 2)}
@@ -113,6 +115,15 @@ CASES = {
     ops.DeformableConvolution: lambda x: ops.DeformableConvolution(
         x, normal(2, 8, 5, 7), normal(3, 4, 2, 2)
     ),
+    ops.BitwiseNot: lambda x: ops.BitwiseNot(whole(x)),
+    ops.DFT: lambda x: ops.DFT(pairs(x), [1], [5]),
+    ops.IDFT: lambda x: ops.IDFT(pairs(x), [1], [3]),
+    ops.IRDFT: lambda x: ops.IRDFT(pairs(x), [1], [6]),
+    ops.RDFT: lambda x: ops.RDFT(x, [3], [7]),
+    ops.Dequantize: lambda x: ops.Dequantize(whole(x), normal(8), constant(1)),
+    ops.Quantize: lambda x: ops.Quantize(x, normal(8), constant(1, u8)),
+    ops.RNNSequence: lambda x: recurrent(ops.RNNSequence, x, 1, 1, activations="relu"),
+    ops.Unique: lambda x: ops.Unique(ops.Reshape(x, [-1])),
     ops.DepthToSpace: lambda x: ops.DepthToSpace(x, block_size=2, mode="depth_first"),
     ops.Einsum: lambda x: ops.Einsum(x, normal(8, 3), equation="a...k,kb->b...a"),
     ops.Elu: lambda x: ops.Elu(x, alpha=0.5),
@@ -199,9 +210,19 @@ CASES = {
 }
 
 
+def whole(x):
+    return ops.Convert(ops.Abs(x), destination_type=i64)
+
+
+def pairs(x):
+    return ops.Slice(x, [0], [2], [1], [-1]) * [1.0, 1.0]
+
+
 def build(op, x):
     if op in CASES:
         outputs = CASES[op](x)
+    elif op.name.startswith("Bitwise"):
+        outputs = op(whole(x), indices(3, 1, 1, 1, 8))
     elif op.name.startswith("Reduce"):
         outputs = op(x, [1, -1])
     else:
@@ -241,6 +262,8 @@ def test_an_unknown_shape_is_no_error(op):
         ops.NonMaxSuppression,
         ops.LSTMSequence,
         ops.GRUSequence,
+        ops.RNNSequence,
+        ops.Unique,
     )
     assert all((value.shape is not None) == has_rank_of_its_own for value in outputs)
 

@@ -7,16 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from moconv import ConversionError, ops
 from moconv.graph import constant, types
 from moconv.lowerings.loops import scan
-from tests.support.runtime import assert_close, model_of, normal, read, run, tensor
-
-
-def computed(build, *arrays, dynamic=False):
-    feed = {f"x{at}": x for at, x in enumerate(arrays)}
-    inputs = [
-        tensor(name, *([None] * x.ndim if dynamic else x.shape), type=types.type_of(x))
-        for name, x in feed.items()
-    ]
-    return run(read(model_of(inputs, build(*inputs))), feed)[0]
+from tests.support.runtime import assert_close, computed, model_of, normal, read, run, tensor
 
 
 @pytest.mark.parametrize("dynamic", [False, True])

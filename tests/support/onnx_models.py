@@ -14,6 +14,7 @@ import moconv
 from tests.support.runtime import REGISTRY, assert_close, assert_predicted, read, reshaped, run
 
 node = helper.make_node
+DOMAINS = ("vendor", "com.microsoft")
 onnxruntime.set_default_logger_severity(4)
 
 
@@ -37,9 +38,14 @@ def graph_of(nodes, inputs=(), outputs=("y",), constants=None):
 def model_of(nodes, feed, outputs=("y",), constants=None, opset=21, dynamic=()):
     """`dynamic` names the inputs whose sizes the model leaves open."""
     inputs = [port(name, x, name in dynamic) for name, x in feed.items()]
-    opsets = [helper.make_opsetid("", opset), helper.make_opsetid("vendor", 1)]
+    opsets = [helper.make_opsetid("", opset), *(helper.make_opsetid(x, 1) for x in DOMAINS)]
     graph = graph_of(nodes, inputs, outputs, constants)
     return helper.make_model(graph, opset_imports=opsets, ir_version=10)
+
+
+def parsed(text):
+    """A model from ONNX's text form, which may use functions of the domain `local`."""
+    return onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 21, "local": 1]> {text}')
 
 
 def one_node(operator, *operands, opset=21, outputs=1, dynamic=(), **attributes):

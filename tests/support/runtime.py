@@ -13,7 +13,7 @@ from moconv.pipeline import Model, Passes
 
 CORE = ov.Core()
 REGISTRY = moconv.Registry()
-_CONFIG = {"INFERENCE_PRECISION_HINT": "f32"}
+_CONFIG = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0}
 
 
 def normal(*shape, seed=0):
@@ -48,19 +48,29 @@ def run(ir, feed):
     return list(new_request(ir).infer(feed).to_tuple())
 
 
+def computed(build, *arrays, dynamic=False):
+    """What the runtime gives for the ops that a function builds."""
+    feed = {f"x{at}": x for at, x in enumerate(arrays)}
+    inputs = [
+        tensor(name, *([None] * x.ndim if dynamic else x.shape), type=types.type_of(x))
+        for name, x in feed.items()
+    ]
+    return run(read(model_of(inputs, build(*inputs))), feed)[0]
+
+
 def reshaped(ir, feed):
     ir = ir.clone()
     ir.reshape({name: list(x.shape) for name, x in feed.items()})
     return ir
 
 
-def assert_close(got, want, tolerance=2e-4):
+def assert_close(got, want, tolerance=2e-4, least=1e-6):
     assert (got.dtype, got.shape) == (want.dtype, want.shape)
     if want.dtype.kind != "f":
         np.testing.assert_array_equal(got, want)
         return
     finite = np.abs(want[np.isfinite(want)].astype(np.float64))
-    floor = tolerance * (finite.mean() if finite.size else 0) + 1e-6
+    floor = tolerance * (finite.mean() if finite.size else 0) + least
     np.testing.assert_allclose(got, want, rtol=tolerance, atol=floor)
 
 

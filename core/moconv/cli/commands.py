@@ -9,6 +9,7 @@ import click
 import moconv as api
 from moconv.cli import reports
 from moconv.errors import MoconvError, UsageError, suggestion
+from moconv.formats import Frontend
 from moconv.registry import Registry
 
 
@@ -100,8 +101,23 @@ def plugins(registry: Registry) -> None:
 @click.pass_obj
 def passes(registry: Registry, framework: str | None) -> None:
     """Print the passes in the order that they run, for FRAMEWORK or for each one."""
-    names = [frontend.name for _, frontend in registry.collect("frontends")]
-    if framework and framework not in names:
-        raise UsageError(f"no frontend {framework!r} is installed.{suggestion(framework, names)}")
-    chosen = [framework] if framework else names or [""]
-    click.echo("\n\n".join(reports.schedule(registry, name) for name in chosen))
+    names = [frontend.name for frontend in _chosen(registry, framework)] or [""]
+    click.echo("\n\n".join(reports.schedule(registry, name) for name in names))
+
+
+@moconv.command()
+@click.argument("framework", required=False)
+@click.option("--markdown", is_flag=True, help="Print tables in Markdown.")
+@click.pass_obj
+def ops(registry: Registry, framework: str | None, markdown: bool) -> None:
+    """List the operators that can be converted, for FRAMEWORK or for each one."""
+    report = reports.operator_table if markdown else reports.operator_list
+    click.echo("\n\n".join(report(registry, frontend) for frontend in _chosen(registry, framework)))
+
+
+def _chosen(registry: Registry, framework: str | None) -> list[Frontend]:
+    frontends = {frontend.name: frontend for _, frontend in registry.collect("frontends")}
+    if framework and framework not in frontends:
+        hint = suggestion(framework, frontends)
+        raise UsageError(f"no frontend {framework!r} is installed.{hint}")
+    return [frontends[framework]] if framework else list(frontends.values())

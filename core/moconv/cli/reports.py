@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from moconv.errors import printable
+from moconv.formats import Frontend
 from moconv.registry import Registry
 
 if TYPE_CHECKING:
@@ -53,6 +54,37 @@ def schedule(registry: Registry, framework: str) -> str:
         notes += [f"when saving as {replacement.target}"] if replacement.target else []
         rows.append((name, plugin, ", ".join(notes)))
     return f"Passes for {framework or 'any framework'}\n{_table(rows)}"
+
+
+def operator_list(registry: Registry, frontend: Frontend) -> str:
+    import textwrap
+
+    lines = [f"Operators of {frontend.name}"]
+    for family, names in _operators(registry, frontend):
+        line = f"{family}: {', '.join(names)}"
+        lines += textwrap.wrap(line, 100, initial_indent="  ", subsequent_indent="    ")
+    return "\n".join(lines)
+
+
+def operator_table(registry: Registry, frontend: Frontend) -> str:
+    rows = [("Family", "Operators"), ("---", "---")]
+    rows += [
+        (family, f"`{'`, `'.join(names)}`") for family, names in _operators(registry, frontend)
+    ]
+    return "\n".join(f"| {family} | {names} |" for family, names in rows)
+
+
+def _operators(registry: Registry, frontend: Frontend) -> list[tuple[str, list[str]]]:
+    families: dict[str, set[str]] = {}
+    seen = set()
+    for _, extractor in registry.collect("extract", framework=frontend.name):
+        if extractor.operator not in seen:
+            seen.add(extractor.operator)
+            families.setdefault(extractor.family, set()).add(extractor.operator)
+    listed = frontend.listing(families).items()
+    return sorted(
+        (family, sorted(sorted(names), key=str.lower)) for family, names in listed if names
+    )
 
 
 def _size(count: int) -> str:

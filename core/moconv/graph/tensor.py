@@ -86,7 +86,7 @@ class Tensor:
         self.data = data
         if shape and min(shape) < 0:
             raise ConversionError(f"its shape {list(shape)} has a negative size")
-        needed = prod(shape) * type.bits // 8
+        needed = -(-prod(shape) * type.bits // 8)
         if self.nbytes != needed:
             raise ConversionError(
                 f"it holds {self.nbytes} bytes, but {type}{list(shape)} takes {needed}"
@@ -102,7 +102,16 @@ class Tensor:
 
     def read(self) -> Array:
         """The elements as a read-only array. This loads a tensor that was left in its file."""
-        if self.type.numpy is None:
+        if self.type.numpy is None and self.type.is_float:
             raise ConversionError(f"a constant of type {self.type} cannot be used here")
         data = self.data if isinstance(self.data, bytes) else self.data.read()
+        if self.type.numpy is None:
+            return _unpacked(data, self.type)[: prod(self.shape)].reshape(self.shape)
         return np.ndarray(self.shape, self.type.numpy, data)
+
+
+def _unpacked(data: bytes, type: ElementType) -> Array:
+    """A byte for each element. Shifting it down from the top extends its sign."""
+    upward = np.arange(8 - type.bits, -1, -type.bits, dtype=np.uint8)
+    at_top = (np.frombuffer(data, np.uint8)[:, None] << upward).ravel()
+    return at_top.view(np.int8 if type.limits[0] else np.uint8) >> 8 - type.bits

@@ -27,6 +27,12 @@ class ElementType:
         self.bits = bits
         self.numpy: np.dtype[Any] | None = np.dtype(numpy) if numpy else None
 
+    @property
+    def limits(self) -> tuple[int, int]:
+        """The least and the greatest value of an integer type."""
+        low = -(2 ** (self.bits - 1)) if self.name.startswith("i") else 0
+        return low, low + 2**self.bits - 1
+
     def __repr__(self) -> str:
         return self.name
 
@@ -44,6 +50,10 @@ u8 = ElementType("u8", "integer", 8, "u1")
 u16 = ElementType("u16", "integer", 16, "<u2")
 u32 = ElementType("u32", "integer", 32, "<u4")
 u64 = ElementType("u64", "integer", 64, "<u8")
+# For stored weights. The first element lies in a byte's lowest bits.
+i4 = ElementType("i4", "integer", 4, None)
+u4 = ElementType("u4", "integer", 4, None)
+u2 = ElementType("u2", "integer", 2, None)
 
 ELEMENT_TYPES = {
     type.name: type for type in (boolean, bf16, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64)

@@ -158,6 +158,9 @@ def _tensor_of(data: Array | float | Sequence[Any], type: ElementType | None) ->
         if not array.size:  # an empty list of sizes or axes
             return Tensor.of(array.astype(np.int64))
         type = f32
+    if type.bits < 8:
+        bits = np.unpackbits(array.astype(np.uint8).reshape(-1, 1), 1, type.bits, "little")
+        return Tensor(type, array.shape, np.packbits(bits, bitorder="little").tobytes())
     if type.numpy is None:  # bfloat16 is the upper half of a float32, rounded to even
         bits = array.astype(np.float32).view(np.uint32)
         halves = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16

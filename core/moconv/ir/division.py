@@ -23,26 +23,6 @@ def round_quotients(graph: Graph) -> Graph:
     return in_all_graphs(graph, _correct_quotients)
 
 
-@graph_replacement("ir.divided-reductions", target="ir")
-def divided_reductions(graph: Graph) -> Graph:
-    """Fused into a reduction, an integer division rounds to nearest. So leave no remainder."""
-    return in_all_graphs(graph, _without_remainders)
-
-
-def _without_remainders(graph: Graph) -> Graph:
-    reduced: set[Value] = set()
-    changes = {}
-    for node in graph.nodes if "Divide" in graph.nodes_by_op else ():
-        if node.op.name.startswith("Reduce") or (
-            node.op.elementwise and not reduced.isdisjoint(node.inputs)
-        ):
-            reduced.add(y := node.outputs[0])
-            if node.op is ops.Divide and y.type.is_integer:
-                a, b = node.inputs
-                changes[y] = (a - ops.Mod(a, b)) / b
-    return graph.substitute(changes) if changes else graph
-
-
 def _correct_quotients(graph: Graph) -> Graph:
     changes = {
         node.outputs[0]: _rounded_quotient(*node.inputs)

@@ -1,9 +1,10 @@
-"""Forms of Loop that OpenVINO's CPU runtime computes correctly."""
+"""Forms of Loop and If that OpenVINO's CPU runtime computes correctly."""
 
 from collections.abc import Sequence
 
 from moconv import ops
 from moconv.graph import Graph, Node, Value, types
+from moconv.graph.builder import build
 from moconv.lowerings.basics import full
 from moconv.lowerings.control import conditional
 from moconv.plugin import op_replacement
@@ -58,4 +59,16 @@ def idle_loops(node: Node) -> Sequence[Value] | None:
     return conditional(starts & ~ops.Equal(trips, 0), [trips, *operands], run, skip)
 
 
-ALL = [loop_input_views, idle_loops]
+@op_replacement("ir.body-results", ops.If, ops.Loop, target="ir", once=True)
+def body_results(node: Node) -> Sequence[Value]:
+    """At dynamic shapes, the runtime may resize a result's memory for a later tensor before that
+    result is read. It waits at a Slice whose bounds are computed, and drops one whose are not."""
+    return [
+        ops.Slice(y, [0] * y.rank, ops.ShapeOf(y) + 1, [1] * y.rank, range(y.rank))
+        if y.shape
+        else y
+        for y in build(node.op, node.inputs, node.attributes)
+    ]
+
+
+ALL = [loop_input_views, idle_loops, body_results]

@@ -9,6 +9,7 @@ from moconv.errors import ConversionError
 from moconv.graph import Node, Op, Value, types
 from moconv.graph.dims import bounds, may_equal, normal_axis
 from moconv.graph.types import LARGEST_F32
+from moconv.lowerings.arithmetic import wrapped
 from moconv.lowerings.basics import (
     along,
     arange,
@@ -48,8 +49,7 @@ def narrow_integers(node: Node) -> Value | None:
         return None
     assert isinstance(node.op, Op)
     wide = node.op(*(cast(x, types.i32) for x in node.inputs))
-    lowest = -(2 ** (type.bits - 1)) if type in (types.i8, types.i16) else 0
-    return cast((wide - lowest) % 2**type.bits + lowest, type)
+    return wrapped(wide, type)
 
 
 @op_replacement("ir.empty-boxes", ops.ROIAlign, target="ir", once=True)
@@ -74,15 +74,16 @@ def computed_repeats(node: Node) -> Value | None:
     return ops.Reshape(repeated, shape_of(x) * repeats)
 
 
-@op_replacement("ir.computed-axes", ops.ReduceLogicalAnd, ops.ReduceLogicalOr, target="ir")
-def computed_axes(node: Node) -> Value | None:
-    """The logical reductions compile only with constant axes."""
-    x, axes = node.inputs
-    if axes.tensor:
+@op_replacement("ir.infinite-divisors", ops.Mod, ops.FloorMod, target="ir", once=True)
+def infinite_divisors(node: Node) -> Value | None:
+    """The remainder by infinity comes out as NaN."""
+    a, b = node.inputs
+    if not a.type.is_float or (b.tensor and b.known is not None and np.isfinite(b.known).all()):
         return None
-    is_all = node.op is ops.ReduceLogicalAnd
-    count = ops.ReduceSum(cast(~x if is_all else x, types.f32), axes, **node.attributes)
-    return ops.Equal(count, 0) if is_all else count > 0
+    assert isinstance(node.op, Op)
+    wraps = ops.Select(b < 0, a > 0, a < 0) & (node.op is ops.FloorMod)
+    is_within = ops.IsInf(b) & ~ops.IsInf(a)
+    return ops.Select(is_within, ops.Select(wraps, b, a), node.op(a, b))
 
 
 @op_replacement("ir.infinite-extremes", ops.ReduceMax, ops.ReduceMin, target="ir", once=True)
@@ -159,7 +160,7 @@ ALL = [
     narrow_integers,
     empty_boxes,
     computed_repeats,
-    computed_axes,
+    infinite_divisors,
     infinite_extremes,
     vector_products,
     added_axes,

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from moconv import ops
 from moconv.errors import ConversionError
-from moconv.graph import Value, constant, types
-from moconv.lowerings.basics import cast, concat, part, shape_of, size, unsqueeze, vector
+from moconv.graph import Operand, Value, constant, types
+from moconv.lowerings.basics import arange, cast, concat, part, shape_of, size, unsqueeze, vector
 
 
 class Attended(NamedTuple):
@@ -44,12 +44,11 @@ def attention(
     bias: Value | None = None,
     scale: float | None = None,
     softcap: float = 0,
+    may_be_blind: bool = True,
 ) -> Attended:
     """Query heads may share key and value heads. A query that may see no key gives zeros."""
-    key, value = _repeated_heads(key, query), _repeated_heads(value, query)
-    factor = (
-        cast(size(query, -1), query.type) ** -0.5 if scale is None else constant(scale, query.type)
-    )
+    key, value = repeated_heads(key, query), repeated_heads(value, query)
+    factor = score_factor(query, scale)
     scores = ops.MatMul(query, key, transpose_b=True) * factor
     capped = ops.Tanh(scores / softcap) * softcap if softcap > 0 else scores
 
@@ -62,14 +61,28 @@ def attention(
     if bias is None:
         result, weights = weighted(constant(0, query.type))
         return Attended(result, scores, capped, capped, weights)
-    # Softmax gives NaN for a row of nothing but -inf, so open such rows and zero them afterwards.
     bias = unsqueeze(bias, range(4 - bias.rank))
+    if not may_be_blind:
+        result, weights = weighted(bias)
+        return Attended(result, scores, capped, capped + bias, weights)
+    # Softmax gives NaN for a row of nothing but -inf, so open such rows and zero them afterwards.
     is_blind = ops.ReduceLogicalAnd(ops.IsInf(bias, detect_positive=False), [-1], keep_dims=True)
     result, weights = (ops.Select(is_blind, 0, x) for x in weighted(ops.Select(is_blind, 0, bias)))
     return Attended(result, scores, capped, capped + bias, weights)
 
 
-def _repeated_heads(x: Value, query: Value) -> Value:
+def score_factor(query: Value, scale: float | None) -> Value:
+    if scale is None:
+        return cast(size(query, -1), query.type) ** -0.5
+    return constant(scale, query.type)
+
+
+def distances(query: Value, key: Value, first_position: Operand) -> Value:
+    """[..., query, key]: how far each key lies ahead of each query."""
+    return arange(size(key, 2)) - (ops.Unsqueeze(arange(size(query, 2)), [1]) + first_position)
+
+
+def repeated_heads(x: Value, query: Value) -> Value:
     have, need = x.dims[1], query.dims[1]
     if have == need:
         return x
@@ -79,8 +92,15 @@ def _repeated_heads(x: Value, query: Value) -> Value:
     return ops.Reshape(repeated, vector(size(x, 0), size(query, 1), size(x, 2), size(x, 3)))
 
 
-def rotated(x: Value, cos: Value, sin: Value, interleaved: bool) -> Value:
-    """Turn pairs of features: neighbours if `interleaved`, and else one from each half."""
+def rotated(x: Value, cos: Value, sin: Value, interleaved: bool, count: int = 0) -> Value:
+    """Turn pairs of features: neighbours if `interleaved`, and else one from each half.
+
+    With a count, only that many of the first features turn.
+    """
+    if count and count != x.dims[-1]:
+        return concat(
+            [rotated(part(x, -1, 0, count), cos, sin, interleaved), part(x, -1, count)], -1
+        )
     if interleaved:
         a, b = part(x, -1, 0, step=2), part(x, -1, 1, step=2)
     else:

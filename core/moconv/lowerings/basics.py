@@ -86,6 +86,14 @@ def squeeze_all(x: Value) -> Value:
     return require(y, ~ops.Equal(sizes(x, kept), 1)) if kept else y
 
 
+def around(x: Value, axis: Value) -> Value:
+    """As [before, axis, after], for an axis that may be known only as the model runs."""
+    at = cast(scalar(axis), types.i64) % x.rank
+    places, shape = arange(x.rank), shape_of(x)
+    groups = places < at, ops.Equal(places, at), places > at
+    return ops.Reshape(x, vector(*(element_count(ops.Select(g, shape, 1)) for g in groups)))
+
+
 def along(x: Value, axis: int, rank: int) -> Value:
     """Add trailing axes, so that x lines up at `axis` when it is broadcast to `rank` axes."""
     return unsqueeze(x, range(x.rank, rank - normal_axis(axis, rank)))

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 from moconv import ops
 from moconv.errors import ConversionError
 from moconv.graph import Graph, Operand, Range, Shape, Value, constant, types
+from moconv.graph.dims import may_equal
 from moconv.lowerings.basics import scalar, size
 
 
@@ -70,12 +71,15 @@ def scan(
     next carried values, of the same shapes, and its results. This returns the last carried values,
     and the results stacked.
     """
+    if any(x.dims[:1] in ((), (0,)) for x in sequences):
+        raise ConversionError("it has no steps to iterate over")
     before = [Value(x.type, x.shape) for x in carried]
     rows = [Value(x.type, (1, *x.dims[1:])) for x in sequences]
     kept = [Value(x.type, x.shape, known=x.known) for x in invariants]
     after, results = step(before, [ops.Squeeze(row, [0]) for row in rows], kept)
     for old, new in zip(before, after, strict=True):
-        if old.describe() != new.describe():
+        is_alike = old.type is new.type and old.rank == new.rank
+        if not is_alike or not all(map(may_equal, old.dims, new.dims)):
             raise ConversionError(f"a step turns {old.describe()} into {new.describe()}")
     body = Graph(
         [Value(types.i64, ()), *before, *rows, *kept],

@@ -3,13 +3,21 @@
 from moconv import ops
 from moconv.errors import ConversionError
 from moconv.graph import Value, types
-from moconv.lowerings.basics import cast, element_count, shape_of, size, sizes, vector
+from moconv.graph.dims import normal_axis
+from moconv.lowerings.basics import cast, element_count, shape_of, size, sizes, unsqueeze, vector
 
 
 def scatter_rows(x: Value, rows: Value, updates: Value, reduction: str) -> Value:
     """Combine each row of the updates with the row of x that a vector names."""
     places = ops.Broadcast(ops.Reshape(rows, [-1, *[1] * (x.rank - 1)]), shape_of(updates))
     return ops.ScatterElementsUpdate(x, places, updates, 0, reduction=reduction)
+
+
+def written_at(x: Value, update: Value, places: Value, axis: int) -> Value:
+    """Put the update into x along an axis. `places` is [batch, the update's size on that axis]."""
+    axis = normal_axis(axis, x.rank)
+    places = unsqueeze(places, [at for at in range(1, x.rank) if at != axis])
+    return ops.ScatterElementsUpdate(x, ops.Broadcast(places, shape_of(update)), update, axis)
 
 
 def scatter_nd(x: Value, indices: Value, updates: Value, reduction: str) -> Value:

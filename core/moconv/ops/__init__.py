@@ -11,6 +11,12 @@ from moconv.ops.elementwise import (
     Asinh,
     Atan,
     Atanh,
+    BitwiseAnd,
+    BitwiseLeftShift,
+    BitwiseNot,
+    BitwiseOr,
+    BitwiseRightShift,
+    BitwiseXor,
     Ceiling,
     Clamp,
     Convert,
@@ -59,6 +65,7 @@ from moconv.ops.elementwise import (
     Tan,
     Tanh,
 )
+from moconv.ops.fourier import DFT, IDFT, IRDFT, RDFT
 from moconv.ops.generators import RandomUniform, Range
 from moconv.ops.indexing import (
     Gather,
@@ -68,6 +75,7 @@ from moconv.ops.indexing import (
     ScatterElementsUpdate,
     ScatterNDUpdate,
     TopK,
+    Unique,
 )
 from moconv.ops.linear import Einsum, MatMul, ScaledDotProductAttention
 from moconv.ops.movement import (
@@ -84,7 +92,8 @@ from moconv.ops.movement import (
     VariadicSplit,
 )
 from moconv.ops.normalization import LRN, MVN, BatchNormInference, LogSoftmax, Softmax
-from moconv.ops.recurrent import GRUSequence, LSTMSequence
+from moconv.ops.quantization import Dequantize, Quantize
+from moconv.ops.recurrent import GRUSequence, LSTMSequence, RNNSequence
 from moconv.ops.reductions import (
     CumSum,
     ReduceL1,
@@ -110,23 +119,23 @@ from moconv.ops.windows import (
 )
 
 __all__ = [
-    "END", "LRN", "MVN", "STANDARD", "Abs", "Acos", "Acosh", "Add", "Asin", "Asinh", "Atan",
-    "Atanh", "AvgPool", "BatchNormInference", "Broadcast", "Ceiling", "Clamp", "Concat", "Convert",
-    "Convolution", "ConvolutionBackpropData", "Cos", "Cosh", "CumSum", "DeformableConvolution",
-    "DepthToSpace", "Divide", "Einsum", "Elu", "Equal", "Erf", "Exp", "FakeQuantize", "Floor",
-    "FloorMod", "GRUSequence", "Gather", "GatherElements", "GatherND", "Gelu", "Greater",
-    "GreaterEqual",
-    "GridSample", "GroupConvolution", "GroupConvolutionBackpropData", "HSwish", "If", "Interpolate",
-    "IsInf", "IsNaN", "LSTMSequence", "Less", "LessEqual", "Log", "LogSoftmax", "LogicalAnd",
-    "LogicalNot", "LogicalOr", "LogicalXor", "Loop", "MatMul", "MaxPool", "Maximum", "Minimum",
-    "Mish", "Mod", "Multiply", "Negative", "NonMaxSuppression", "NonZero", "PReLU", "Pad", "Power",
-    "ROIAlign", "ROIPooling",
-    "RandomUniform", "Range", "ReLU", "ReduceL1", "ReduceL2", "ReduceLogicalAnd",
-    "ReduceLogicalOr", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum", "Reshape",
-    "Round", "ScaledDotProductAttention", "ScatterElementsUpdate", "ScatterNDUpdate", "Select",
-    "ShapeOf", "Sigmoid", "Sign", "Sin", "Sinh", "Slice", "SoftPlus", "SoftSign", "Softmax",
-    "SpaceToDepth", "Split", "Sqrt", "Squeeze", "Subtract", "Tan", "Tanh", "Tile", "TopK",
-    "Transpose", "Unsqueeze", "VariadicSplit",
+    "DFT", "END", "IDFT", "IRDFT", "LRN", "MVN", "RDFT", "STANDARD", "Abs", "Acos", "Acosh", "Add",
+    "Asin", "Asinh", "Atan", "Atanh", "AvgPool", "BatchNormInference", "BitwiseAnd",
+    "BitwiseLeftShift", "BitwiseNot", "BitwiseOr", "BitwiseRightShift", "BitwiseXor", "Broadcast",
+    "Ceiling", "Clamp", "Concat", "Convert", "Convolution", "ConvolutionBackpropData", "Cos",
+    "Cosh", "CumSum", "DeformableConvolution", "DepthToSpace", "Dequantize", "Divide", "Einsum",
+    "Elu", "Equal", "Erf", "Exp", "FakeQuantize", "Floor", "FloorMod", "GRUSequence", "Gather",
+    "GatherElements", "GatherND", "Gelu", "Greater", "GreaterEqual", "GridSample",
+    "GroupConvolution", "GroupConvolutionBackpropData", "HSwish", "If", "Interpolate", "IsInf",
+    "IsNaN", "LSTMSequence", "Less", "LessEqual", "Log", "LogSoftmax", "LogicalAnd", "LogicalNot",
+    "LogicalOr", "LogicalXor", "Loop", "MatMul", "MaxPool", "Maximum", "Minimum", "Mish", "Mod",
+    "Multiply", "Negative", "NonMaxSuppression", "NonZero", "PReLU", "Pad", "Power", "Quantize",
+    "RNNSequence", "ROIAlign", "ROIPooling", "RandomUniform", "Range", "ReLU", "ReduceL1",
+    "ReduceL2", "ReduceLogicalAnd", "ReduceLogicalOr", "ReduceMax", "ReduceMean", "ReduceMin",
+    "ReduceProd", "ReduceSum", "Reshape", "Round", "ScaledDotProductAttention",
+    "ScatterElementsUpdate", "ScatterNDUpdate", "Select", "ShapeOf", "Sigmoid", "Sign", "Sin",
+    "Sinh", "Slice", "SoftPlus", "SoftSign", "Softmax", "SpaceToDepth", "Split", "Sqrt", "Squeeze",
+    "Subtract", "Tan", "Tanh", "Tile", "TopK", "Transpose", "Unique", "Unsqueeze", "VariadicSplit",
 ]  # fmt: skip
 
 STANDARD = [value for value in list(globals().values()) if isinstance(value, Declaration)]

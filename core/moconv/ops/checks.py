@@ -13,6 +13,12 @@ def known_axes(axes: Value, rank: int) -> tuple[int, ...]:
     return normal_axes(listed, rank)
 
 
+def rank_without(x: Value, axes: Value) -> int:
+    if (count := len(axes.elements())) > x.rank:
+        raise ConversionError(f"cannot take {count} axes from {x.describe()}")
+    return x.rank - count
+
+
 def of_rank(x: Value, rank: int, what: str) -> Dims:
     if x.rank != rank:
         raise ConversionError(f"{what} must have {rank} axes, but is {x.describe()}")

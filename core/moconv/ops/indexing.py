@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+
 from moconv.errors import ConversionError, UnknownRankError
 from moconv.graph import Array, Outputs, Shape, Value, multi_op, op
 from moconv.graph.dims import as_size, between, bounds, normal_axis, product, replaced
 from moconv.graph.types import i64
-from moconv.ops.checks import check_indices, known_axes, of_rank
+from moconv.ops.checks import check_dims, check_indices, known_axes, of_rank
 
 
 def _gather(x: Array, indices: Array, axis: Array, *, batch_dims: int) -> Any:
@@ -47,9 +49,15 @@ def GatherND(x: Value, indices: Value, *, batch_dims: int = 0) -> Shape:
     return indices.dims[:-1] + x.dims[batch_dims + _index_depth(x, indices, batch_dims) :]
 
 
-@op(opset="opset4", alike=slice(0, None, 2))
+def _scatter(x: Array, indices: Array, updates: Array) -> Array:
+    y = x.copy()
+    y[tuple(np.moveaxis(indices, -1, 0))] = updates
+    return y
+
+
+@op(opset="opset4", alike=slice(0, None, 2), evaluate=_scatter)
 def ScatterNDUpdate(x: Value, indices: Value, updates: Value) -> Shape:
-    of_rank(updates, indices.rank - 1 + x.rank - _index_depth(x, indices), "the updates")
+    check_dims(updates, indices.dims[:-1] + x.dims[_index_depth(x, indices) :], "updates")
     return x.shape
 
 
@@ -83,3 +91,14 @@ def TopK(x: Value, k: Value, *, axis: int, mode: str) -> Outputs:
             count = between(0, min(bounds(count)[1], largest))
         shape = replaced(x.dims, axis, count)
     return [(x.type, shape), (i64, shape)]
+
+
+@multi_op(
+    opset="opset10", fixed={"sorted": True, "index_element_type": i64, "count_element_type": i64}
+)
+def Unique(x: Value) -> Outputs:
+    """A vector's distinct values in order, where each first stands, which of them each element
+    is, and their counts."""
+    (length,) = of_rank(x, 1, "the input")
+    count = between(0, bounds(length)[1])
+    return [(x.type, (count,)), (i64, (count,)), (i64, (length,)), (i64, (count,))]

@@ -63,3 +63,17 @@ def GRUSequence(
 ) -> Outputs:
     """Gates are in the order update, reset, hidden. `linear_before_reset` takes a fourth bias."""
     return _outputs(x, (h,), parameters, 3, hidden_size, direction, 3 + linear_before_reset)
+
+
+@multi_op(opset="opset5", fixed=_PLAIN)
+def RNNSequence(
+    x: Value,
+    h: Value,
+    lengths: Value,
+    *parameters: Value,
+    hidden_size: int,
+    direction: str,
+    activations: str,
+) -> Outputs:
+    """The activation is tanh, relu or sigmoid."""
+    return _outputs(x, (h,), parameters, 1, hidden_size, direction)

@@ -8,12 +8,12 @@ import numpy as np
 from moconv.graph import Array, Op, Shape, Value, op
 from moconv.graph.dims import static, unknown_dims
 from moconv.graph.op import Traits
-from moconv.ops.checks import known_axes
+from moconv.ops.checks import known_axes, rank_without
 
 
 def _reduced_shape(x: Value, axes: Value, *, keep_dims: bool = False) -> Shape:
-    if keep_dims and static(axes.elements()) is None:
-        return unknown_dims(x.rank)
+    if static(axes.elements()) is None:
+        return unknown_dims(x.rank if keep_dims else rank_without(x, axes))
     reduced = known_axes(axes, x.rank)
     if keep_dims:
         return tuple([1 if axis in reduced else dim for axis, dim in enumerate(x.dims)])
@@ -44,7 +44,11 @@ ReduceProd = _reduction("ReduceProd", 1, np.prod)
 ReduceSum = _reduction("ReduceSum", 1, np.sum)
 
 
-@op(opset="opset3")
+def _running_sums(x: Array, axis: Array, *, exclusive: bool, reverse: bool) -> Array | None:
+    return None if exclusive or reverse else x.cumsum(axis.item())
+
+
+@op(opset="opset3", evaluate=_running_sums)
 def CumSum(x: Value, axis: Value, *, exclusive: bool = False, reverse: bool = False) -> Shape:
     if axis.tensor:
         known_axes(axis, x.rank)

@@ -4,14 +4,9 @@ from math import prod
 
 from moconv.errors import ConversionError
 from moconv.graph import Dim, Dims, Range, Shape, Value, op
-from moconv.graph.dims import (
-    as_size,
-    format_shape,
-    may_equal,
-    product,
-)
+from moconv.graph.dims import as_size, format_shape, may_equal, product, static, unknown_dims
 from moconv.graph.types import i64
-from moconv.ops.checks import known_axes
+from moconv.ops.checks import known_axes, rank_without
 
 
 @op(opset="opset3", type=i64, fixed={"output_type": i64}, reads_shape=True, evaluate=list)
@@ -60,6 +55,8 @@ def _left_over(dims: Dims, taken: list[Dim]) -> Dim:
 
 @op(opset="opset1", reshapes=True)
 def Squeeze(x: Value, axes: Value) -> Shape:
+    if static(axes.elements()) is None:
+        return unknown_dims(rank_without(x, axes))
     dropped = known_axes(axes, x.rank)
     for axis in dropped:
         if not may_equal(x.dims[axis], 1):
@@ -69,6 +66,8 @@ def Squeeze(x: Value, axes: Value) -> Shape:
 
 @op(opset="opset1", reshapes=True)
 def Unsqueeze(x: Value, axes: Value) -> Shape:
+    if static(axes.elements()) is None:
+        return unknown_dims(x.rank + len(axes.elements()))
     dims = list(x.dims)
     for axis in sorted(known_axes(axes, x.rank + len(axes.elements()))):
         dims.insert(axis, 1)

@@ -6,8 +6,8 @@ from moconv.errors import ConversionError, printable
 from moconv.graph import Tensor, Value, constant
 from moconv.graph.values import claim
 from moconv.source.extractors import ExtractorTable
-from moconv.source.ordering import Plan, Step, all_nodes
-from moconv.source.records import SourceNode
+from moconv.source.ordering import Plan, Step, all_nodes, plan
+from moconv.source.records import SourceGraph, SourceNode
 
 
 class _Scope(dict[str, Value]):
@@ -37,10 +37,11 @@ class Body:
         self._table = table
         self._constants = {name: value for name, value in outer.items() if value.tensor}
         self._variables = [name for name in outer if name not in self._constants]
+        self.inputs = plan.graph.inputs
         self.captured = [outer[name] for name in self._variables]
 
     def __call__(self, *arguments: Value) -> list[Value]:
-        own = [port.name for port in self._plan.graph.inputs]
+        own = [port.name for port in self.inputs]
         if len(arguments) != len(own) + len(self._variables):
             raise ConversionError(f"its body has the wrong number of inputs ({len(own)})")
         outer = self._constants | dict(zip(self._variables, arguments[len(own) :], strict=True))
@@ -65,21 +66,28 @@ def refuse_unsupported(plan: Plan, table: ExtractorTable) -> None:
         raise ConversionError("\n".join(["it uses unsupported operators:", *lines, advice]))
 
 
-def extract(plan: Plan, given: Mapping[str, Value], table: ExtractorTable) -> list[Value]:
-    """Build the plan's outputs from the given values."""
+def extract(
+    plan: Plan, given: Mapping[str, Value], table: ExtractorTable, named: bool = True
+) -> list[Value]:
+    """Build the plan's outputs from the given values. `named`: the user knows its names."""
     scope = _Scope(given, plan.graph.constants)
     for step in plan.steps:
         inputs: list[Value | None] = []
         try:
             inputs = [scope[name] if name else None for name in step.node.inputs]
-            _extract_node(step, inputs, scope, plan, table)
+            _extract_node(step, inputs, scope, plan, table, named)
         except ConversionError as error:
             raise ConversionError(_in_context(error, step.node, inputs)) from error
     return [scope[name] for name in plan.outputs]
 
 
 def _extract_node(
-    step: Step, inputs: list[Value | None], scope: _Scope, plan: Plan, table: ExtractorTable
+    step: Step,
+    inputs: list[Value | None],
+    scope: _Scope,
+    plan: Plan,
+    table: ExtractorTable,
+    named: bool,
 ) -> None:
     node, attributes = step.node, step.node.attributes
     if step.bodies:
@@ -88,16 +96,25 @@ def _extract_node(
     extractor = table.find(node)
     assert extractor is not None, "refuse_unsupported comes first"
     outputs = extractor(node, inputs, attributes)
+    if isinstance(outputs, SourceGraph):
+        outputs = _expanded(outputs, inputs, table)
     for at, name in enumerate(node.outputs):
         if not name or name not in plan.read or name in scope:  # in scope: the graph was cut here
             continue
         value = outputs[at] if at < len(outputs) else None
         if value is None:
             raise ConversionError(f"its output {name!r} is not supported")
-        if value.producer:
+        if value.producer and named:
             claim([value], node.label)
             value.name = value.name or name
         scope[name] = value
+
+
+def _expanded(graph: SourceGraph, inputs: list[Value | None], table: ExtractorTable) -> list[Value]:
+    inner = plan(graph, graph.outputs)
+    refuse_unsupported(inner, table)
+    ports = zip(graph.inputs, inputs, strict=False)
+    return extract(inner, {port.name: x for port, x in ports if x is not None}, table, named=False)
 
 
 def _in_context(error: ConversionError, node: SourceNode, inputs: list[Value | None]) -> str:

@@ -4,36 +4,53 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from inspect import Parameter, signature
 from types import NoneType, UnionType
-from typing import Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, Union, get_args, get_origin
 
 from moconv.errors import ConversionError, PluginError
 from moconv.graph import Value
-from moconv.source.records import SourceNode
+from moconv.source.records import SourceGraph, SourceNode
 
-Function = TypeVar("Function", bound=Callable[..., Value | Sequence[Value | None]])
+Extracted: TypeAlias = Sequence[Value | None] | SourceGraph
+Function = TypeVar("Function", bound=Callable[..., Value | Extracted])
 
 _TYPE_WORDS = {int: "integer", float: "number", str: "text", bool: "flag (0 or 1)"}
 
 
 class _Signature(NamedTuple):
     required_inputs: list[str]
-    most_inputs: int | None
+    named_inputs: int
+    takes_more: bool
     attributes: dict[str, Any]
     required_attributes: frozenset[str]
     takes_node: bool
+    takes_any_attribute: bool
+    takes_gaps: bool
 
 
 class Extractor:
     """Inputs arrive by position and attributes by keyword, checked against their annotations.
 
-    An attribute that the function does not name is refused. A keyword called `node` gets the
-    source record itself.
+    An attribute that the function does not name is refused, unless it takes `**attributes` and
+    checks them itself. A keyword called `node` gets the source record. In place of values, the
+    function may return a source graph that computes them from the node's inputs.
     """
 
-    def __init__(self, operator: str, since: int, function: Callable[..., Any]) -> None:
+    def __init__(
+        self,
+        operator: str,
+        since: int,
+        function: Callable[..., Any],
+        passes_on: Callable[..., Any] | None = None,
+    ) -> None:
         self.operator = operator
         self.since = since
         self.function = function
+        self._passes_on = passes_on
+
+    @property
+    def family(self) -> str:
+        """The name of the function's module, from below the package `extractors` if it has one."""
+        return self.function.__module__.rpartition("extractors.")[2].replace(".", " ")
 
     @cached_property
     def _signature(self) -> _Signature:
@@ -41,17 +58,25 @@ class Extractor:
         inputs = [p for p in parameters if p.kind <= Parameter.POSITIONAL_OR_KEYWORD]
         keywords = {p.name: p for p in parameters if p.kind is Parameter.KEYWORD_ONLY}
         takes_node = keywords.pop("node", None) is not None
+        takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
+        if self._passes_on:
+            passed = signature(self._passes_on, eval_str=True).parameters.values()
+            keywords |= {p.name: p for p in passed if p.kind is Parameter.KEYWORD_ONLY}
+        others = [p for p in parameters if p.kind is p.VAR_POSITIONAL]
         return _Signature(
             [p.name for p in inputs if p.default is p.empty],
-            None if any(p.kind is p.VAR_POSITIONAL for p in parameters) else len(inputs),
+            len(inputs),
+            bool(others),
             {name: p.annotation for name, p in keywords.items()},
             frozenset(name for name, p in keywords.items() if p.default is p.empty),
             takes_node,
+            takes_any and not self._passes_on,
+            not others or NoneType in get_args(others[0].annotation),
         )
 
     def __call__(
         self, node: SourceNode, inputs: list[Value | None], attributes: Mapping[str, Any]
-    ) -> Sequence[Value | None]:
+    ) -> Extracted:
         self._check_inputs(inputs)
         keywords = self._checked_attributes(attributes)
         if self._signature.takes_node:
@@ -60,12 +85,13 @@ class Extractor:
         return (outputs,) if isinstance(outputs, Value) else outputs
 
     def _check_inputs(self, inputs: list[Value | None]) -> None:
-        required, most = self._signature[:2]
+        required, named, takes_more = self._signature[:3]
         while inputs and inputs[-1] is None:
             inputs.pop()
-        if most is not None and len(inputs) > most:
-            raise ConversionError(f"it has {len(inputs)} inputs, but at most {most} are supported")
-        for at in range(max(len(required), len(inputs) if most is None else 0)):
+        if len(inputs) > named and not takes_more:
+            raise ConversionError(f"it has {len(inputs)} inputs, but at most {named} are supported")
+        further = () if self._signature.takes_gaps else range(named, len(inputs))
+        for at in (*range(len(required)), *further):
             if at >= len(inputs) or inputs[at] is None:
                 name = repr(required[at]) if at < len(required) else at
                 raise ConversionError(f"its input {name} is missing")
@@ -73,6 +99,8 @@ class Extractor:
     def _checked_attributes(self, attributes: Mapping[str, Any]) -> dict[str, Any]:
         """Files store a flag as 0 or 1; the function gets the bool that it asks for."""
         accepted = self._signature.attributes
+        if self._signature.takes_any_attribute:
+            accepted = dict.fromkeys(attributes, Any) | accepted
         for name, value in attributes.items():
             if name not in accepted:
                 raise ConversionError(f"the attribute {name!r} is not supported")
@@ -119,11 +147,18 @@ class Extractors:
     def __init__(self) -> None:
         self._extractors: list[Extractor] = []
 
-    def __call__(self, *operators: str, since: int = 1) -> Callable[[Function], Function]:
-        """`since` is the operator's first version that the function is right for."""
+    def __call__(
+        self, *operators: str, since: int = 1, passes_on: Callable[..., Any] | None = None
+    ) -> Callable[[Function], Function]:
+        """`since` is the operator's first version that the function is right for.
+
+        `passes_on` gets its `**attributes`, and says by its keywords which those are.
+        """
 
         def add(function: Function) -> Function:
-            self._extractors += [Extractor(operator, since, function) for operator in operators]
+            self._extractors += [
+                Extractor(operator, since, function, passes_on) for operator in operators
+            ]
             return function
 
         return add

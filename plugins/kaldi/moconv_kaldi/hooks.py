@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from moconv import hookimpl
-from moconv.formats import Frontend, Option
+from moconv.formats import Frontend, Operators, Option
 
 if TYPE_CHECKING:
     from moconv.graph import Declaration
@@ -38,9 +38,17 @@ def _load(path: Path, **options: Any) -> SourceModel:
     return read(path, Options(**options))
 
 
+def _listing(operators: Operators) -> Operators:
+    """The components as files name them. The reader takes some apart into operators of its own."""
+    from moconv_kaldi.files.nnet1 import TYPES
+
+    later = {name for names in operators.values() for name in names if "Component" in name}
+    return {"nnet1": set(TYPES.values()), "nnet2 and nnet3": later | {"DistributeComponent"}}
+
+
 @hookimpl
 def frontends() -> Iterable[Frontend]:
-    yield Frontend(FRAMEWORK, _detect, _load, [".mdl", ".nnet", ".raw"], _OPTIONS)
+    yield Frontend(FRAMEWORK, _detect, _load, [".mdl", ".nnet", ".raw"], _OPTIONS, _listing)
 
 
 @hookimpl

@@ -46,16 +46,18 @@ def extract(framework: str) -> Iterable[Extractor]:
 def infer(framework: str) -> Iterable[Declaration]:
     if framework == FRAMEWORK:
         from moconv_onnx.replacements import Resize
+        from moconv_onnx.sequences.values import Held
 
-        yield Resize
+        yield from (Resize, Held)
 
 
 @hookimpl
 def replace_op(framework: str) -> Iterable[Replacement]:
     if framework == FRAMEWORK:
         from moconv_onnx.replacements import lower_resize
+        from moconv_onnx.sequences.values import refuse_sequences
 
-        yield lower_resize
+        yield from (refuse_sequences, lower_resize)
 
 
 @hookimpl

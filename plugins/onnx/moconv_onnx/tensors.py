@@ -2,17 +2,18 @@
 
 from math import prod
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from moconv import ConversionError
-from moconv.graph import ElementType, FileRange, SourceFile, Tensor, types
+from moconv.graph import ElementType, FileRange, Ints, SourceFile, Tensor, types
 from moconv.protobuf import payload
 
 ELEMENT_TYPES = {
     1: types.f32, 2: types.u8, 3: types.i8, 4: types.u16, 5: types.i16, 6: types.i32, 7: types.i64,
     9: types.boolean, 10: types.f16, 11: types.f64, 12: types.u32, 13: types.u64, 16: types.bf16,
+    21: types.u4, 22: types.i4, 25: types.u2,
 }  # fmt: skip
 _TYPED_FIELDS = {
     types.f32: "float_data", types.f64: "double_data", types.i64: "int64_data",
@@ -21,10 +22,22 @@ _TYPED_FIELDS = {
 _EXTERNAL = 1
 
 
-def element_type(code: int) -> ElementType:
-    if code not in ELEMENT_TYPES:
+def element_type(code: int, may_be_packed: bool = False) -> ElementType:
+    if code not in ELEMENT_TYPES or (ELEMENT_TYPES[code].bits < 8 and not may_be_packed):
         raise ConversionError(f"ONNX's data type {code} is not supported")
     return ELEMENT_TYPES[code]
+
+
+class Unreadable(NamedTuple):
+    """A tensor of a type that is not supported, which matters only if the outputs need it."""
+
+    code: int
+
+
+class Sparse(NamedTuple):
+    shape: Ints
+    values: Tensor | Unreadable
+    indices: Tensor
 
 
 class TensorReader:
@@ -36,12 +49,20 @@ class TensorReader:
     def files(self) -> list[SourceFile]:
         return [self._model, *self._external.values()]
 
-    def read(self, proto: Any, name: str) -> Tensor:
+    def read(self, proto: Any, name: str) -> Tensor | Unreadable:
+        if (type := ELEMENT_TYPES.get(proto.data_type)) is None:
+            return Unreadable(proto.data_type)
         try:
-            type = element_type(proto.data_type)
             return Tensor(type, tuple(proto.dims), self._data(proto, type))
         except ConversionError as error:
             raise ConversionError(f"tensor {name!r}: {error}") from error
+
+    def sparse(self, proto: Any) -> Sparse:
+        name = proto.values.name
+        indices = self.read(proto.indices, name)
+        if not isinstance(indices, Tensor) or indices.type is not types.i64:
+            raise ConversionError(f"tensor {name!r}: its indices are not int64. Export it again.")
+        return Sparse(tuple(proto.dims), self.read(proto.values, name), indices)
 
     def _data(self, proto: Any, type: ElementType) -> bytes | FileRange:
         if proto.data_location == _EXTERNAL:
@@ -55,8 +76,8 @@ class TensorReader:
             return raw
         if type in _TYPED_FIELDS:
             return np.array(getattr(proto, _TYPED_FIELDS[type])).astype(type.numpy).tobytes()
-        # Every narrower type is in int32_data, and a 16-bit float as its bit pattern.
-        return np.array(proto.int32_data).astype("<u2" if type.is_float else type.numpy).tobytes()
+        # Every narrower type is in int32_data, and holds bit patterns.
+        return np.array(proto.int32_data).astype(f"<u{max(type.bits // 8, 1)}").tobytes()
 
     def _external_range(self, proto: Any, type: ElementType) -> FileRange:
         entries = {entry.key: entry.value for entry in proto.external_data}
@@ -65,7 +86,7 @@ class TensorReader:
         if not all(text.isascii() and text.isdigit() and len(text) < 20 for text in numbers):
             raise ConversionError(f"its offset and length are {numbers}. Export the model again.")
         offset, size = map(int, numbers)
-        size = size or prod(proto.dims) * type.bits // 8
+        size = size or -(-prod(proto.dims) * type.bits // 8)
         if offset + size > file.size:
             raise ConversionError(
                 f"{str(file.path)!r} has {file.size} bytes, but this tensor ends at byte "

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from moconv import hookimpl
-from moconv.formats import Frontend, Option
+from moconv.formats import Frontend, Operators, Option
 from moconv_tf.files.kinds import kind_of
 
 if TYPE_CHECKING:
@@ -35,9 +35,14 @@ def _load(path: Path, **options: Any) -> SourceModel:
     return read(path, Options(**options))
 
 
+def _listing(operators: Operators) -> Operators:
+    """Without those that the reader makes up."""
+    return {family: names - {"DetectionOutput", "Refused"} for family, names in operators.items()}
+
+
 @hookimpl
 def frontends() -> Iterable[Frontend]:
-    yield Frontend(FRAMEWORK, _detect, _load, [".meta", ".pb", ".pbtxt"], _OPTIONS)
+    yield Frontend(FRAMEWORK, _detect, _load, [".meta", ".pb", ".pbtxt"], _OPTIONS, _listing)
 
 
 @hookimpl

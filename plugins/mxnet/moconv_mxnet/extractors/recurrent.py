@@ -5,18 +5,9 @@ from typing import Literal, TypeAlias
 
 from moconv import ConversionError, ops
 from moconv.graph import Value
-from moconv.lowerings.basics import (
-    cast,
-    concat,
-    flip,
-    part,
-    shape_of,
-    size,
-    sizes,
-    transpose,
-    vector,
-)
+from moconv.lowerings.basics import cast, concat, part, shape_of, size, transpose, vector
 from moconv.lowerings.loops import scan
+from moconv.lowerings.recurrent import Cell, Direction, Weights, recurrent, summed_bias
 from moconv.ops.checks import of_rank
 from moconv.plugin import Body, Extractors
 from moconv_mxnet.extractors.conventions import at_least_vector
@@ -25,6 +16,12 @@ extractor = Extractors()
 
 
 _Mode: TypeAlias = Literal["lstm", "gru", "rnn_relu", "rnn_tanh"]
+_CELLS = {
+    "lstm": Cell("lstm"),
+    "gru": Cell("gru", linear_before_reset=True),
+    "rnn_relu": Cell("rnn", candidate=ops.ReLU),
+    "rnn_tanh": Cell("rnn"),
+}
 _GATE_ORDERS = {"lstm": [1, 0, 2, 3], "gru": [1, 0, 2], "rnn_relu": [0], "rnn_tanh": [0]}
 """Where MXNet keeps each of the gates that OpenVINO's ops take."""
 
@@ -55,9 +52,14 @@ def rnn(
         for state in initial
     ]
     x, ends = transpose(x, [1, 0, 2]), []
-    for at, weights in enumerate(layers):
+    cell = _CELLS[mode]
+    for at, (w, r, w_bias, r_bias) in enumerate(layers):
         states = [part(state, 1, at * directions, (at + 1) * directions) for state in starts]
-        y, *last = _layer(x, states, weights, mode, state_size, directions)
+        weights = Weights(
+            w, r, summed_bias(ops.Squeeze(w_bias, [2]), ops.Squeeze(r_bias, [2]), cell)
+        )
+        direction: Direction = "bidirectional" if bidirectional else "forward"
+        y, *last = recurrent(x, states, weights, [cell] * directions, direction)
         x = ops.Reshape(
             transpose(y, [0, 2, 1, 3]), [0, 0, directions * state_size], special_zero=True
         )
@@ -96,52 +98,6 @@ def _unpacked(
         ]
         for first in range(0, half, stride)
     ]
-
-
-def _layer(
-    x: Value, states: list[Value], weights: list[Value], mode: _Mode, hidden: int, directions: int
-) -> Sequence[Value]:
-    """Batch first, with the outputs of OpenVINO's sequence ops."""
-    w, r, input_bias, state_bias = *weights[:2], *(ops.Squeeze(b, [2]) for b in weights[2:])
-    bias = input_bias + state_bias
-    operands = (x, *states, ops.Broadcast(size(x, 1), sizes(x, [0])), w, r)
-    direction = "bidirectional" if directions == 2 else "forward"
-    if mode == "lstm":
-        return ops.LSTMSequence(*operands, bias, hidden_size=hidden, direction=direction)
-    if mode == "gru":
-        apart = [part(b, 1, 2 * hidden) for b in (input_bias, state_bias)]
-        bias = concat([part(bias, 1, 0, 2 * hidden), *apart], 1)
-        return ops.GRUSequence(
-            *operands, bias, hidden_size=hidden, direction=direction, linear_before_reset=True
-        )
-    runs = [
-        _plain_run(
-            x,
-            ops.Gather(states[0], at, 1),
-            [ops.Gather(v, at, 0) for v in (w, r, bias)],
-            mode,
-            bool(at),
-        )
-        for at in range(directions)
-    ]
-    return [concat([ops.Unsqueeze(y, [1]) for y in ys], 1) for ys in zip(*runs, strict=True)]
-
-
-def _plain_run(
-    x: Value, h: Value, weights: list[Value], mode: _Mode, is_backward: bool
-) -> tuple[Value, Value]:
-    w, r, bias = weights
-    activation = ops.ReLU if mode == "rnn_relu" else ops.Tanh
-
-    def step(
-        carried: list[Value], rows: list[Value], kept: list[Value]
-    ) -> tuple[list[Value], list[Value]]:
-        state = activation(rows[0] + ops.MatMul(carried[0], kept[0], transpose_b=True))
-        return [state], [state]
-
-    fed = transpose(ops.MatMul(x, w, transpose_b=True) + bias, [1, 0, 2])
-    (last,), (y,) = scan(step, [h], [flip(fed, 0) if is_backward else fed], [r])
-    return transpose(flip(y, 0) if is_backward else y, [1, 0, 2]), last
 
 
 @extractor("_foreach")

@@ -1,10 +1,11 @@
 """Activation functions that have attributes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal
 
-from moconv import ops
-from moconv.graph import Value
+from moconv import ConversionError, ops
+from moconv.graph import Value, types
 from moconv.graph.dims import normal_axis
 from moconv.graph.types import LARGEST_F32
 from moconv.lowerings.arithmetic import SELU_ALPHA, SELU_SCALE
@@ -82,6 +83,13 @@ def thresholded_relu(x: Value, *, alpha: float = 1.0) -> Value:
     return ops.Select(x > alpha, x, 0)
 
 
+@extractor("Shrink", since=9)
+def shrink(x: Value, *, bias: float = 0.0, lambd: float = 0.5) -> Value:
+    real = x if x.type.is_float else cast(x, types.f32)
+    y = ops.Select(real < -lambd, real + bias, ops.Select(real > lambd, real - bias, 0))
+    return cast(y, x.type)
+
+
 def _hardmax(x: Value, *, axis: int) -> Value:
     places = along(arange(size(x, axis)), axis, x.rank)
     return cast(ops.Equal(places, index_of_extreme(x, axis, "max")), x.type)
@@ -103,3 +111,33 @@ def _add_softmax(operator: str, apply: Callable[..., Value]) -> None:
 _add_softmax("Softmax", ops.Softmax)
 _add_softmax("LogSoftmax", ops.LogSoftmax)
 _add_softmax("Hardmax", _hardmax)
+
+
+_NAMED: dict[str, tuple[Callable[..., Value], tuple[str, ...]]] = {
+    "relu": (ops.ReLU, ()),
+    "sigmoid": (ops.Sigmoid, ()),
+    "softplus": (ops.SoftPlus, ()),
+    "softsign": (ops.SoftSign, ()),
+    "tanh": (ops.Tanh, ()),
+    "elu": (elu, ("alpha",)),
+    "leakyrelu": (leaky_relu, ("alpha",)),
+    "thresholdedrelu": (thresholded_relu, ("alpha",)),
+    "affine": (lambda x, alpha=1, beta=0: alpha * x + beta, ("alpha", "beta")),
+    "hardsigmoid": (hard_sigmoid, ("alpha", "beta")),
+    "scaledtanh": (lambda x, alpha=1, beta=1: alpha * ops.Tanh(beta * x), ("alpha", "beta")),
+    "clip": (clip_by_attributes, ("min", "max")),
+    "selu": (selu, ("alpha", "gamma")),
+}
+
+
+def parameters_of(name: str) -> tuple[str, ...]:
+    if name.lower() not in _NAMED:
+        raise ConversionError(f"the activation {name!r} is not supported")
+    return _NAMED[name.lower()][1]
+
+
+def named_activation(name: str, parameters: Sequence[float | None]) -> Callable[[Value], Value]:
+    """An activation as recurrent and fused operators give it. None leaves a parameter's default."""
+    given = {k: x for k, x in zip(parameters_of(name), parameters, strict=False) if x is not None}
+    function = _NAMED[name.lower()][0]
+    return partial(function, **given) if given else function

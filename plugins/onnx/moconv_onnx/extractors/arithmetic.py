@@ -5,7 +5,7 @@ from functools import reduce
 
 from moconv import ops
 from moconv.graph import Op, Value
-from moconv.lowerings.arithmetic import power
+from moconv.lowerings.arithmetic import expm1, log1p, power
 from moconv.lowerings.basics import along, cast
 from moconv.plugin import Extractors
 from moconv_onnx.tensors import element_type
@@ -47,6 +47,10 @@ for _operator, _op in _UNARY.items():
     _add_unary(_operator, _op)
 for _operator, _apply in _BINARY.items():
     _add_binary(_operator, _apply)
+
+
+extractor("Expm1", since=29)(lambda x: expm1(x))
+extractor("Log1p", since=29)(lambda x: log1p(x))
 
 
 @extractor("Reciprocal")

@@ -5,10 +5,21 @@ from math import inf
 from typing import Literal
 
 from moconv import ConversionError, ops
-from moconv.graph import Value, constant
-from moconv.lowerings.attention import as_bias, attention, merge_heads, rotated, split_heads
-from moconv.lowerings.basics import along, arange, concat, pad_axis, part, size
-from moconv.plugin import Extractors
+from moconv.graph import Value, constant, types
+from moconv.graph.dims import normal_axis
+from moconv.lowerings.attention import (
+    as_bias,
+    attention,
+    distances,
+    merge_heads,
+    repeated_heads,
+    rotated,
+    split_heads,
+)
+from moconv.lowerings.basics import along, arange, cast, concat, pad_axis, size
+from moconv.lowerings.scatter import written_at
+from moconv.plugin import Body, Extractors
+from moconv_onnx.tensors import element_type
 
 extractor = Extractors()
 
@@ -49,12 +60,11 @@ def attention_(
     elif key_counts is not None:
         first_position = along(key_counts, 0, 4) - size(query, 2)
 
-    keys = arange(size(key, 2))
-    ahead = keys - (ops.Unsqueeze(arange(size(query, 2)), [1]) + first_position)
+    ahead = distances(query, key, first_position)
     visible = [ahead <= 0] if is_causal else []
     visible += [ahead <= right_window_size] if right_window_size >= 0 else []
     visible += [ahead >= -left_window_size] if left_window_size >= 0 else []
-    visible += [] if key_counts is None else [keys < along(key_counts, 0, 4)]
+    visible += [] if key_counts is None else [arange(size(key, 2)) < along(key_counts, 0, 4)]
     biases = [as_bias(reduce(ops.LogicalAnd, visible), query.type)] if visible else []
     if mask is not None:  # one that is too short hides the keys that it leaves out
         biases.append(
@@ -81,12 +91,43 @@ def rotary_embedding(
         cos, sin = ops.Gather(cos, positions, 0), ops.Gather(sin, positions, 0)
     cos, sin = ops.Unsqueeze(cos, [1]), ops.Unsqueeze(sin, [1])
     heads = split_heads(x, num_heads) if x.rank == 3 else x
-    if rotary_embedding_dim:
-        turning, still = (
-            part(heads, -1, 0, rotary_embedding_dim),
-            part(heads, -1, rotary_embedding_dim),
-        )
-        y = concat([rotated(turning, cos, sin, interleaved), still], -1)
-    else:
-        y = rotated(heads, cos, sin, interleaved)
+    y = rotated(heads, cos, sin, interleaved, rotary_embedding_dim)
     return merge_heads(y) if x.rank == 3 else y
+
+
+@extractor("ai.onnx.preview.FlexAttention")
+def flex_attention(
+    query: Value,
+    key: Value,
+    value: Value,
+    *,
+    prob_mod: Body | None = None,
+    scale: float | None = None,
+    score_mod: Body | None = None,
+    softmax_precision: Literal[1, 10, 11, 16] | None = None,
+) -> Value:
+    def modified(x: Value, body: Body | None) -> Value:
+        return x if body is None else body(x, *body.captured)[0]
+
+    widened = types.f32 if query.type.bits < 32 else query.type
+    type = element_type(softmax_precision) if softmax_precision else widened
+    scores = cast(attention(query, key, value, scale=scale).scores, type)
+    weights = modified(ops.Softmax(modified(scores, score_mod), axis=-1), prob_mod)
+    return cast(weights @ cast(repeated_heads(value, query), type), query.type)
+
+
+@extractor("TensorScatter", since=24)
+def tensor_scatter(
+    cache: Value,
+    update: Value,
+    starts: Value | None = None,
+    *,
+    axis: int = -2,
+    mode: Literal["linear", "circular"] = "linear",
+) -> Value:
+    if normal_axis(axis, cache.rank) == 0:
+        raise ConversionError("the axis cannot be that of the batch")
+    places = along(constant([0]) if starts is None else starts, 0, 2) + arange(size(update, axis))
+    return written_at(
+        cache, update, places % size(cache, axis) if mode == "circular" else places, axis
+    )

@@ -1,9 +1,25 @@
 """Convolutions: plain, transposed and deformable."""
 
-from moconv import ConversionError
-from moconv.graph import Ints, Value
+from typing import Literal
+
+from moconv import ConversionError, ops
+from moconv.graph import Ints, Value, constant
+from moconv.lowerings.basics import (
+    along,
+    arange,
+    concat,
+    element_count,
+    full,
+    pad_axis,
+    part,
+    require,
+    shape_of,
+    size,
+    vector,
+)
 from moconv.lowerings.convolution import add_bias, convolution, transposed_convolution
 from moconv.lowerings.deformable import deformable_convolution
+from moconv.ops.checks import of_rank
 from moconv.plugin import Extractors
 from moconv_onnx.extractors.windows import AutoPad, kernel_of, window
 
@@ -71,3 +87,59 @@ def deform_conv(
     sliding = window(x, kernel_of(weights, kernel_shape), strides, dilations, pads)
     y = deformable_convolution(x, weights, offsets, mask, sliding, group, offset_group)
     return add_bias(y, bias)
+
+
+@extractor("CausalConvWithState", since=27)
+def causal_conv(
+    x: Value,
+    weights: Value,
+    bias: Value | None = None,
+    past: Value | None = None,
+    *,
+    activation: Literal["none", "silu", "swish"] = "none",
+    dilation: int = 1,
+) -> tuple[Value, Value]:
+    """Depthwise, over the past and the input. The second output is the next past."""
+    channels, kernel = of_rank(weights, 3, "the weights")[0], kernel_of(weights, ())[0]
+    if not isinstance(channels, int):
+        raise ConversionError("the weights need a fixed shape. Give it with --input.")
+    whole = pad_axis(x, 2, (kernel - 1) * dilation, 0) if past is None else concat([past, x], 2)
+    if x.dims[2] == 0:
+        y = require(x, ops.Equal(size(x, 2), 0))
+    else:
+        y = conv(whole, weights, bias, dilations=(dilation,), group=channels)
+    return y if activation == "none" else y * ops.Sigmoid(y), part(whole, 2, size(x, 2))
+
+
+@extractor("Col2Im", since=18)
+def col2im(
+    x: Value,
+    image_shape: Value,
+    block_shape: Value,
+    *,
+    dilations: Ints = (),
+    pads: Ints = (),
+    strides: Ints = (),
+) -> Value:
+    """Adds each element to its cell of the padded image, and then cuts the padding away."""
+    rank = len(image_shape.elements())
+    w = window(Value(x.type, None), (1,) * rank, strides, dilations, pads)
+    padded = image_shape + w.pads_begin + w.pads_end
+    positions = (padded - (block_shape - 1) * w.dilations - 1) / w.strides + 1
+    cells = constant(0)
+    for axis in range(rank):
+        taps, steps = (arange(ops.Gather(counts, axis, 0)) for counts in (block_shape, positions))
+        cells = (
+            cells * ops.Gather(padded, axis, 0)
+            + along(taps * w.dilations[axis], axis, 2 * rank)
+            + along(steps * w.strides[axis], rank + axis, 2 * rank)
+        )
+    cells = ops.Reshape(cells, [-1])
+    columns = ops.Reshape(x, vector(-1, size(cells, 0)))
+    zeros = full(vector(size(columns, 0), element_count(padded)), 0, x.type)
+    places = ops.Broadcast(cells, shape_of(columns))
+    sums = ops.ScatterElementsUpdate(zeros, places, columns, 1, reduction="sum")
+    image = ops.Reshape(sums, vector(size(x, 0), -1, padded))
+    return ops.Slice(
+        image, w.pads_begin, image_shape + w.pads_begin, [1] * rank, range(2, 2 + rank)
+    )

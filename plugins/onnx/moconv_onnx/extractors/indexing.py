@@ -1,18 +1,31 @@
 """Operators that read or write elements at given positions, or find such positions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, TypeAlias
 
 from moconv import ops
 from moconv.graph import Value, constant, types
 from moconv.graph.dims import normal_axis
-from moconv.lowerings.basics import along, arange, cast, part, scalar, shape_of, size
+from moconv.lowerings import scatter
+from moconv.lowerings.basics import (
+    arange,
+    cast,
+    full,
+    move_axis,
+    part,
+    scalar,
+    shape_of,
+    size,
+    vector,
+)
+from moconv.lowerings.indexing import is_hot
+from moconv.lowerings.loops import scan
 from moconv.lowerings.ranking import index_of_extreme
 from moconv.plugin import Extractors
 
 extractor = Extractors()
 
-Reduction: TypeAlias = Literal["none", "add", "mul", "max", "min"]
+Reduction: TypeAlias = Literal["none", "add", "mul", "max", "min", "mean"]
 _REDUCTIONS = {"add": "sum", "mul": "prod"}
 
 
@@ -52,16 +65,31 @@ def gather_nd(x: Value, indices: Value, *, batch_dims: int = 0) -> Value:
 def scatter_elements(
     x: Value, indices: Value, updates: Value, *, axis: int = 0, reduction: Reduction = "none"
 ) -> Value:
-    return ops.ScatterElementsUpdate(
-        x, indices, updates, axis, reduction=_REDUCTIONS.get(reduction, reduction)
-    )
+    def combine(x: Value, updates: Value, how: str) -> Value:
+        return ops.ScatterElementsUpdate(x, indices, updates, axis, reduction=how)
+
+    return _reduced(combine, x, updates, reduction)
 
 
 @extractor("ScatterND", since=11)
-def scatter_nd(
-    x: Value, indices: Value, updates: Value, *, reduction: Literal["none"] = "none"
+def scatter_nd(x: Value, indices: Value, updates: Value, *, reduction: Reduction = "none") -> Value:
+    places = _from_front(indices, _indexed_lengths(x, indices))
+    if reduction == "none":
+        return ops.ScatterNDUpdate(x, places, updates)
+    return _reduced(
+        lambda x, new, how: scatter.scatter_nd(x, places, new, how), x, updates, reduction
+    )
+
+
+def _reduced(
+    combine: Callable[[Value, Value, str], Value], x: Value, updates: Value, reduction: Reduction
 ) -> Value:
-    return ops.ScatterNDUpdate(x, _from_front(indices, _indexed_lengths(x, indices)), updates)
+    if reduction != "mean":
+        return combine(x, updates, _REDUCTIONS.get(reduction, reduction))
+    wide = x.type if x.type.bits >= 32 else types.f32 if x.type.is_float else types.i32
+    counts = combine(full(shape_of(x), 1, wide), full(shape_of(updates), 1, wide), "sum")
+    sums = combine(cast(x, wide), cast(updates, wide), "sum")
+    return cast((sums if wide.is_float else sums - sums % counts) / counts, x.type)
 
 
 @extractor("NonZero", since=9)
@@ -69,12 +97,11 @@ def non_zero(x: Value) -> Value:
     return ops.NonZero(x)
 
 
-@extractor("OneHot", since=11)
+@extractor("OneHot", since=9)
 def one_hot(indices: Value, depth: Value, values: Value, *, axis: int = -1) -> Value:
     count = cast(scalar(depth), types.i64)
-    hot = ops.Unsqueeze(_from_front(cast(indices, types.i64), count), [axis])
-    is_hot = ops.Equal(hot, along(arange(count), axis, hot.rank))
-    return ops.Select(is_hot, ops.Gather(values, 1, 0), ops.Gather(values, 0, 0))
+    hot = is_hot(_from_front(cast(indices, types.i64), count), count, axis)
+    return ops.Select(hot, ops.Gather(values, 1, 0), ops.Gather(values, 0, 0))
 
 
 @extractor("TopK")
@@ -101,3 +128,38 @@ def _add_arg_extreme(operator: str, mode: Literal["max", "min"]) -> None:
 
 _add_arg_extreme("ArgMax", "max")
 _add_arg_extreme("ArgMin", "min")
+
+
+@extractor("Compress", since=9)
+def compress(x: Value, condition: Value, *, axis: int | None = None) -> Value:
+    places = ops.Squeeze(ops.NonZero(condition), [0])
+    return (
+        ops.Gather(ops.Reshape(x, [-1]), places, 0) if axis is None else ops.Gather(x, places, axis)
+    )
+
+
+@extractor("Unique", since=11)
+def unique(x: Value, *, axis: int | None = None, sorted: bool = True) -> Sequence[Value]:
+    if axis is None:
+        return _distinct(flat := ops.Reshape(x, [-1]), flat, 0, sorted)
+    # Rank the slices one element after another.
+    count = size(x, axis)
+    columns = ops.Transpose(ops.Reshape(move_axis(x, axis, 0), vector(count, -1)), [1, 0])
+
+    def refine(
+        ranks: list[Value], column: list[Value], kept: list[Value]
+    ) -> tuple[list[Value], list[Value]]:
+        keys = ranks[0] * size(ranks[0], 0) + ops.Unique(column[0])[2]
+        return [ops.Unique(keys)[2]], []
+
+    (ranks,), _ = scan(refine, [full(vector(count), 0, types.i64)], [columns])
+    return _distinct(x, ranks, axis, sorted)
+
+
+def _distinct(x: Value, keys: Value, axis: int, is_sorted: bool) -> Sequence[Value]:
+    _, firsts, inverse, counts = ops.Unique(keys)
+    if not is_sorted:  # the runtime's own order of appearance is right only if all outputs are used
+        firsts, order = ops.TopK(firsts, size(firsts, 0), axis=0, mode="min")
+        _, places = ops.TopK(order, size(order, 0), axis=0, mode="min")
+        inverse, counts = ops.Gather(places, inverse, 0), ops.Gather(counts, order, 0)
+    return ops.Gather(x, firsts, axis), firsts, inverse, counts

@@ -8,6 +8,7 @@ from moconv.graph import Ints, Value, constant
 from moconv.graph.dims import normal_axes
 from moconv.lowerings import basics
 from moconv.lowerings.basics import arange, scalar, size, vector
+from moconv.lowerings.indexing import reverse_sequences
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 
@@ -91,13 +92,16 @@ def pad(
     *,
     mode: PadMode = "constant",
 ) -> Value:
-    padded = range(x.rank) if axes is None else normal_axes(axes.ints("axes"), x.rank)
-    if len(pads.elements()) != 2 * len(padded):
-        raise ConversionError(f"pads must hold {2 * len(padded)} numbers, two for each axis")
+    count = x.rank if axes is None else len(axes.elements())
+    if len(pads.elements()) != 2 * count:
+        raise ConversionError(f"pads must hold {2 * count} numbers, two for each axis")
     begin, end = ops.Split(pads, 0, num_splits=2)
     if axes is not None:
-        places = [padded.index(axis) if axis in padded else -1 for axis in range(x.rank)]
-        begin, end = (ops.Gather(vector(ends, 0), places, 0) for ends in (begin, end))
+        if axes.tensor:
+            normal_axes(axes.ints("axes"), x.rank)
+        is_listed = ops.Equal(ops.Unsqueeze(vector(axes) % x.rank, [1]), arange(x.rank))
+        places = ops.ReduceSum(ops.Select(is_listed, ops.Unsqueeze(arange(count), [1]) + 1, 0), [0])
+        begin, end = (ops.Gather(vector(0, ends), places, 0) for ends in (begin, end))
     if mode == "wrap":
         return _wrapped(x, begin, end)
     if mode != "constant":
@@ -143,3 +147,8 @@ def trilu(x: Value, k: Value | None = None, *, upper: bool = True) -> Value:
     diagonals = arange(size(x, -1)) - ops.Unsqueeze(arange(size(x, -2)), [1])
     limit = 0 if k is None else scalar(k)
     return ops.Select(diagonals >= limit if upper else diagonals <= limit, x, 0)
+
+
+@extractor("ReverseSequence", since=10)
+def reverse_sequence(x: Value, lengths: Value, *, batch_axis: int = 1, time_axis: int = 0) -> Value:
+    return reverse_sequences(x, lengths, time_axis, batch_axis)

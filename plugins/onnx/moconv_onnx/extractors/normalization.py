@@ -5,7 +5,7 @@ from typing import Literal
 from moconv import ConversionError, ops
 from moconv.graph import Value, types
 from moconv.graph.dims import normal_axis
-from moconv.lowerings.basics import cast, per_channel
+from moconv.lowerings.basics import arange, cast, per_channel, size
 from moconv.lowerings.normalization import (
     group_standardized,
     local_response,
@@ -51,6 +51,15 @@ def instance_normalization(x: Value, scale: Value, bias: Value, *, epsilon: floa
     return y * per_channel(scale, x.rank) + per_channel(bias, x.rank)
 
 
+@extractor("GroupNormalization", since=18)
+def group_normalization_by_group(
+    x: Value, scale: Value, bias: Value, *, num_groups: int, epsilon: float = 1e-5
+) -> Value:
+    groups = arange(size(x, 1)) * num_groups / size(x, 1)
+    scale, bias = ops.Gather(scale, groups, 0), ops.Gather(bias, groups, 0)
+    return group_normalization(x, scale, bias, num_groups=num_groups, epsilon=epsilon)
+
+
 @extractor("GroupNormalization", since=21)
 def group_normalization(
     x: Value,
@@ -88,6 +97,7 @@ def layer_normalization(
 
 
 @extractor("RMSNormalization", since=23)
+@extractor("SimplifiedLayerNormalization")  # onnxruntime's, though in the default domain
 def rms_normalization(
     x: Value, scale: Value, *, axis: int = -1, epsilon: float = 1e-5, stash_type: Literal[1] = 1
 ) -> Value:

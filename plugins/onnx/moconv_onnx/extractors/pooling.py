@@ -1,8 +1,12 @@
 """Pooling."""
 
-from moconv import ops
+from collections.abc import Callable
+from math import prod
+
+from moconv import ConversionError, ops
 from moconv.graph import Ints, Value
 from moconv.lowerings import pooling
+from moconv.lowerings.basics import arange, element_count, full, shape_of, sizes, transpose, vector
 from moconv.plugin import Extractors
 from moconv_onnx.extractors.windows import AutoPad, window
 
@@ -20,10 +24,14 @@ def max_pool(
     pads: Ints = (),
     storage_order: bool = False,
     strides: Ints = (),
-) -> tuple[Value, Value | None]:
+) -> tuple[Value, Value]:
     sliding = window(x, kernel_shape, strides, dilations, pads, auto_pad)
     y, indices = pooling.max_pool(x, sliding, ceil_mode)
-    return y, None if storage_order else indices
+    if storage_order:  # the spatial axes are counted in column-major order
+        order = [0, 1, *range(x.rank - 1, 1, -1)]
+        cells = ops.Reshape(arange(element_count(shape_of(x))), sizes(x, order))
+        indices = ops.Gather(ops.Reshape(transpose(cells, order), [-1]), indices, 0)
+    return y, indices
 
 
 @extractor("AveragePool")
@@ -50,3 +58,50 @@ def global_average_pool(x: Value) -> Value:
 @extractor("GlobalMaxPool")
 def global_max_pool(x: Value) -> Value:
     return ops.ReduceMax(x, range(2, x.rank), keep_dims=True)
+
+
+@extractor("LpPool", since=2)
+def lp_pool(
+    x: Value,
+    *,
+    kernel_shape: Ints,
+    auto_pad: AutoPad = "NOTSET",
+    ceil_mode: bool = False,
+    dilations: Ints = (),
+    p: int = 2,
+    pads: Ints = (),
+    strides: Ints = (),
+) -> Value:
+    sliding = window(x, kernel_shape, strides, dilations, pads, auto_pad)
+    sliding = sliding.rounded_up() if ceil_mode else sliding
+    return _norm(x, p, lambda x: pooling.average_pool(x, sliding, True) * prod(kernel_shape))
+
+
+@extractor("GlobalLpPool", since=2)
+def global_lp_pool(x: Value, *, p: int = 2) -> Value:
+    return _norm(x, p, lambda x: ops.ReduceSum(x, range(2, x.rank), keep_dims=True))
+
+
+def _norm(x: Value, p: int, total: Callable[[Value], Value]) -> Value:
+    if p < 1:
+        raise ConversionError(f"p must be at least 1, not {p}")
+    return total(ops.Abs(x) ** p) ** (1 / p)
+
+
+@extractor("MaxUnpool", since=9)
+def max_unpool(
+    x: Value,
+    indices: Value,
+    shape: Value | None = None,
+    *,
+    kernel_shape: Ints,
+    pads: Ints = (),
+    strides: Ints = (),
+) -> Value:
+    w = window(x, kernel_shape, strides, (), pads)
+    if shape is None:
+        margins = [k - a - b for k, a, b in zip(w.kernel, w.pads_begin, w.pads_end, strict=True)]
+        shape = vector(sizes(x, [0, 1]), (sizes(x, range(2, x.rank)) - 1) * w.strides + margins)
+    zeros = full(vector(element_count(shape)), 0, x.type)
+    places, values = ops.Reshape(indices, [-1]), ops.Reshape(x, [-1])
+    return ops.Reshape(ops.ScatterElementsUpdate(zeros, places, values, 0), shape)

@@ -1,45 +1,103 @@
-"""LSTM and GRU with their usual activations."""
+"""RNN, GRU and LSTM."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from math import inf
+from typing import Any
 
 from moconv import ConversionError, ops
-from moconv.graph import MultiOp, Value, constant, types
-from moconv.graph.dims import static
-from moconv.lowerings.basics import concat, full, require, size, transpose, vector
+from moconv.graph import Floats, Value
+from moconv.lowerings.basics import concat, full, size, transpose, vector
+from moconv.lowerings.recurrent import Activation, Cell, Direction, Weights, recurrent, summed_bias
+from moconv.ops.checks import check_dims
 from moconv.plugin import Extractors
+from moconv_onnx.extractors.activations import named_activation, parameters_of
 
 extractor = Extractors()
 
-Direction: TypeAlias = Literal["forward", "reverse", "bidirectional"]
+_USUAL = {"rnn": ("Tanh",), "gru": ("Sigmoid", "Tanh"), "lstm": ("Sigmoid", "Tanh", "Tanh")}
 
 
-@extractor("LSTM", since=7)
-def lstm(
+def _reordered(gates: Value, order: Sequence[int]) -> Value:
+    parts = ops.Split(gates, 1, num_splits=len(order))
+    return concat([parts[at] for at in order], 1)
+
+
+def _bias(bias: Value | None, w: Value, cell: Cell) -> Value:
+    if bias is None:
+        bias = full(vector(size(w, 0), 2 * size(w, 1)), 0, w.type)
+    of_input, of_state = ops.Split(bias, 1, num_splits=2)
+    return summed_bias(of_input, of_state, cell)
+
+
+def run_layer(
+    cell: Cell,
+    x: Value,
+    weights: Weights,
+    lengths: Value | None,
+    states: Sequence[Value | None],
+    *,
+    activation_alpha: Floats = (),
+    activation_beta: Floats = (),
+    activations: tuple[str, ...] = (),
+    clip: float = inf,
+    direction: Direction = "forward",
+    hidden_size: int | None = None,
+    layout: bool = False,
+    output_sequence: bool = False,  # before opset 7, whether the first output is there
+) -> Sequence[Value]:
+    def swapped(value: Value) -> Value:
+        return value if layout else transpose(value, [1, 0, 2])
+
+    count, hidden = 1 + (direction == "bidirectional"), hidden_size or weights.state.dims[-1]
+    check_dims(weights.state, (count, weights.state.dims[1], hidden), "recurrent weights")
+    if not isinstance(weights.state.dims[-1], int):
+        raise ConversionError("the recurrent weights need a fixed shape. Give it with --input.")
+    functions = _functions(activations or _USUAL[cell.kind], activation_alpha, activation_beta)
+    each = len(_USUAL[cell.kind])
+    if len(functions) not in (each, 2 * each):
+        raise ConversionError(f"it needs {each} activations for each direction")
+    cells = [_with_functions(cell, group, clip) for group in (functions[:each], functions[-each:])]
+    x = swapped(x)
+    zeros = full(vector(size(x, 0), count, size(weights.state, -1)), 0, x.type)
+    initial = [zeros if state is None else swapped(state) for state in states]
+    y, *final = recurrent(x, initial, weights, cells[:count], direction, lengths)
+    return [transpose(y, [0, 2, 1, 3] if layout else [2, 1, 0, 3]), *map(swapped, final)]
+
+
+def _functions(names: Sequence[str], alphas: Floats, betas: Floats) -> list[Activation]:
+    """Each function that has an alpha or a beta takes the next one."""
+    unused = iter(alphas), iter(betas)
+    return [
+        named_activation(name, [next(rest, None) for rest in unused[: len(parameters_of(name))]])
+        for name in names
+    ]
+
+
+def _with_functions(cell: Cell, functions: Sequence[Activation], clip: float) -> Cell:
+    def clipped(function: Activation) -> Activation:
+        return function if clip == inf else lambda x: function(ops.Clamp(x, min=-clip, max=clip))
+
+    if cell.kind == "rnn":
+        return cell._replace(candidate=clipped(functions[0]))
+    cell = cell._replace(gate=clipped(functions[0]), candidate=clipped(functions[1]))
+    return cell._replace(output=functions[2]) if cell.kind == "lstm" else cell
+
+
+@extractor("RNN", passes_on=run_layer)
+def rnn(
     x: Value,
     w: Value,
     r: Value,
     bias: Value | None = None,
     lengths: Value | None = None,
     h: Value | None = None,
-    c: Value | None = None,
-    *,
-    hidden_size: int,
-    activations: tuple[str, ...] = (),
-    direction: Direction = "forward",
-    input_forget: Literal[0] = 0,
-    layout: bool = False,
+    **attributes: Any,
 ) -> Sequence[Value]:
-    _check_activations(activations, ("Sigmoid", "Tanh", "Tanh"))
-    input_bias, recurrent_bias = _biases(bias, w)
-    parameters = []
-    for gates in (w, r, input_bias + recurrent_bias):
-        i, o, f, g = ops.Split(gates, 1, num_splits=4)
-        parameters.append(concat([f, i, g, o], 1))
-    return _run(ops.LSTMSequence, x, [h, c], lengths, parameters, layout, hidden_size, direction)
+    cell = Cell("rnn")
+    return run_layer(cell, x, Weights(w, r, _bias(bias, w, cell)), lengths, [h], **attributes)
 
 
-@extractor("GRU", since=7)
+@extractor("GRU", passes_on=run_layer)
 def gru(
     x: Value,
     w: Value,
@@ -48,72 +106,29 @@ def gru(
     lengths: Value | None = None,
     h: Value | None = None,
     *,
-    hidden_size: int,
-    activations: tuple[str, ...] = (),
-    direction: Direction = "forward",
-    layout: bool = False,
     linear_before_reset: bool = False,
+    **attributes: Any,
 ) -> Sequence[Value]:
-    _check_activations(activations, ("Sigmoid", "Tanh"))
-    input_bias, recurrent_bias = _biases(bias, w)
-    bias = input_bias + recurrent_bias
-    if linear_before_reset:  # the reset gate scales the hidden gate's recurrent bias alone
-        z, reset, _ = ops.Split(bias, 1, num_splits=3)
-        hidden = [ops.Split(half, 1, num_splits=3)[2] for half in (input_bias, recurrent_bias)]
-        bias = concat([z, reset, *hidden], 1)
-    return _run(
-        ops.GRUSequence, x, [h], lengths, [w, r, bias], layout, hidden_size, direction,
-        linear_before_reset=linear_before_reset,
-    )  # fmt: skip
+    cell = Cell("gru", linear_before_reset=linear_before_reset)
+    return run_layer(cell, x, Weights(w, r, _bias(bias, w, cell)), lengths, [h], **attributes)
 
 
-def _check_activations(given: tuple[str, ...], usual: tuple[str, ...]) -> None:
-    if given not in ((), usual, usual * 2):
-        raise ConversionError(
-            f"the activations {list(given)} are not supported, only {list(usual)}"
-        )
-
-
-def _biases(bias: Value | None, w: Value) -> Sequence[Value]:
-    if bias is None:
-        return [full(vector(size(w, 0), size(w, 1)), 0, w.type)] * 2
-    return ops.Split(bias, 1, num_splits=2)
-
-
-def _run(
-    op: MultiOp,
+@extractor("LSTM", passes_on=run_layer)
+def lstm(
     x: Value,
-    states: Sequence[Value | None],
-    lengths: Value | None,
-    parameters: Sequence[Value],
-    batch_first: bool,
-    hidden_size: int,
-    direction: Direction,
-    **attributes: bool,
+    w: Value,
+    r: Value,
+    bias: Value | None = None,
+    lengths: Value | None = None,
+    h: Value | None = None,
+    c: Value | None = None,
+    peepholes: Value | None = None,
+    *,
+    input_forget: bool = False,
+    **attributes: Any,
 ) -> Sequence[Value]:
-    def swapped(value: Value) -> Value:
-        return value if batch_first else transpose(value, [1, 0, 2])
-
-    x = swapped(x)
-    batch, time = size(x, 0), size(x, 1)
-    if lengths is None:
-        lengths = ops.Broadcast(time, vector(batch))
-    elif (declared := static(x.dims[:2])) is not None:
-        x = require(x, ops.Equal(vector(batch, time), constant(declared, types.i64)))
-    else:
-        raise ConversionError(
-            "OpenVINO ignores sequence_lens unless the batch and time sizes are fixed. "
-            "Fix them with --input."
-        )
-    zeros = full(vector(batch, size(parameters[0], 0), hidden_size), 0, x.type)
-    initial = [zeros if state is None else swapped(state) for state in states]
-    y, *final = op(
-        x,
-        *initial,
-        lengths,
-        *parameters,
-        hidden_size=hidden_size,
-        direction=direction,
-        **attributes,
-    )
-    return [transpose(y, [0, 2, 1, 3] if batch_first else [2, 1, 0, 3]), *map(swapped, final)]
+    """ONNX's gates are in the order input, output, forget, cell."""
+    cell = Cell("lstm", forgets_as_it_learns=input_forget)
+    w, r, bias = (_reordered(gates, [2, 0, 3, 1]) for gates in (w, r, _bias(bias, w, cell)))
+    weights = Weights(w, r, bias, None if peepholes is None else _reordered(peepholes, [2, 0, 1]))
+    return run_layer(cell, x, weights, lengths, [h, c], **attributes)

@@ -5,7 +5,8 @@ from typing import TypeAlias
 
 from moconv import ops
 from moconv.graph import Ints, Op, Value, constant, types
-from moconv.lowerings.basics import cast, scalar
+from moconv.lowerings.basics import around, cast, flip, full, move_axis, scalar, shape_of, sizes
+from moconv.lowerings.loops import scan
 from moconv.plugin import Extractors
 
 extractor = Extractors()
@@ -81,3 +82,17 @@ for _operator, _formula in _FORMULAS.items():
 @extractor("CumSum", since=11)
 def cum_sum(x: Value, axis: Value, *, exclusive: bool = False, reverse: bool = False) -> Value:
     return ops.CumSum(x, scalar(axis), exclusive=exclusive, reverse=reverse)
+
+
+@extractor("CumProd", since=26)
+def cum_prod(x: Value, axis: Value, *, exclusive: bool = False, reverse: bool = False) -> Value:
+    def step(
+        before: list[Value], row: list[Value], kept: list[Value]
+    ) -> tuple[list[Value], list[Value]]:
+        after = [before[0] * row[0]]
+        return after, before if exclusive else after
+
+    rows = move_axis(around(x, axis), 1, 0)
+    ones = full(sizes(rows, [1, 2]), 1, x.type)
+    _, (y,) = scan(step, [ones], [flip(rows, 0) if reverse else rows])
+    return ops.Reshape(move_axis(flip(y, 0) if reverse else y, 0, 1), shape_of(x))

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import permutations
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from moconv import ops
-from moconv.graph import Array, MultiOp, Value, types
+from moconv.graph import Array, Value, constant, types
 from moconv.lowerings.basics import part, size, transpose, vector
+from moconv.lowerings.recurrent import Cell, Weights, recurrent
 from moconv.plugin import Constant, Pattern
 from moconv_tf.loops.counted import CountedLoop, outside
 from moconv_tf.loops.linear_forms import Linear, NotLinearError, linear_form
@@ -31,7 +32,7 @@ _RESET = _gated("r", "kept")
 
 
 class _Cell(NamedTuple):
-    op: MultiOp
+    kind: Literal["lstm", "gru"]
     gates: Sequence[Linear]
     """In the op's order, with the hidden state and the input as their terms."""
     extra_bias: Sequence[Array] = ()
@@ -56,7 +57,7 @@ def _matches(pattern: Pattern, x: Value, loop: CountedLoop) -> Sequence[dict[str
 def _lstm(loop: CountedLoop, h: int, c: int) -> _Cell | None:
     for bound in _matches(_LSTM, loop.after(h), loop):
         if bound["c"] is loop.before(c) and bound["next_c"] is loop.after(c):
-            return _Cell(ops.LSTMSequence, [linear_form(bound[gate]) for gate in "figo"])
+            return _Cell("lstm", [linear_form(bound[gate]) for gate in "figo"])
     return None
 
 
@@ -74,11 +75,11 @@ def _gru(loop: CountedLoop, state: int) -> _Cell | None:
                     {x: w for x, w in n.terms.items() if x is not term},
                 )
                 if reset["kept"] is h:
-                    return _Cell(ops.GRUSequence, [z, r, n._replace(terms=others | {h: matrix})])
+                    return _Cell("gru", [z, r, n._replace(terms=others | {h: matrix})])
                 inner = linear_form(reset["kept"])
                 if inner.terms.keys() == {h} and np.array_equal(matrix, np.eye(len(n.bias))):
                     return _Cell(
-                        ops.GRUSequence,
+                        "gru",
                         [z, r, n._replace(terms=others | inner.terms)],
                         [inner.bias],
                     )
@@ -102,11 +103,8 @@ def _run(loop: CountedLoop, cell: _Cell, states: Sequence[int]) -> list[Value] |
         ops.Broadcast(ops.Unsqueeze(loop.initial[at], [1]), vector(batch, 1, hidden))
         for at in states
     ]
-    y, *last = cell.op(
-        sequence, *first, ops.Broadcast(loop.trips, vector(batch)), *weights, bias,
-        hidden_size=hidden, direction="forward",
-        **({"linear_before_reset": True} if cell.extra_bias else {}),
-    )  # fmt: skip
+    step = Cell(cell.kind, linear_before_reset=bool(cell.extra_bias))
+    y, *last = recurrent(sequence, first, Weights(*map(constant, (*weights, bias))), [step])
     final = {at: ops.Squeeze(state, [1]) for at, state in zip(states, last, strict=True)}
     return loop.outputs(
         [final[at] for at in loop.states],

@@ -1,0 +1,69 @@
+"""The runtime fuses the scaling of 4- and 8-bit weights into their user, whatever its axes."""
+
+from moconv import ops
+from moconv.graph import Graph, Node, Value
+from moconv.graph.builder import unfolded
+from moconv.plugin import graph_replacement, in_all_graphs
+
+_SCALING = (ops.Add, ops.Subtract, ops.Multiply, ops.Divide)
+
+
+@graph_replacement("ir.compressed-weights", target="ir")
+def compressed_weights(graph: Graph) -> Graph:
+    """Where it would take the wrong axes, a Maximum makes it expand the weights as it compiles."""
+    return in_all_graphs(graph, _guarded)
+
+
+def _guarded(graph: Graph) -> Graph:
+    changes = {}
+    for node in graph.nodes_by_op.get(ops.Convert.name, ()):
+        (x,), (y,) = node.inputs, node.outputs
+        is_weight = x.tensor and x.type.is_integer and x.type.bits <= 8 and y.type.is_float
+        if is_weight and x.rank > 1 and not _is_read_rightly(y, graph):
+            real = unfolded(ops.Convert, [x], destination_type=y.type)
+            changes[y] = ops.Maximum(real, real)
+    return graph.substitute(changes) if changes else graph
+
+
+def _uses(x: Value, graph: Graph) -> list[Node | None]:
+    return [use for use in graph.uses(x) if not (use and use.op is ops.ShapeOf)]
+
+
+def _only_use(x: Value, graph: Graph) -> Node | None:
+    uses = _uses(x, graph)
+    return uses[0] if len(uses) == 1 else None
+
+
+def _is_read_rightly(y: Value, graph: Graph) -> bool:
+    stored, layouts = y.dims, set()
+    while (node := _only_use(y, graph)) and node.op in _SCALING:
+        other = node.inputs[node.inputs[0] is y]
+        if node.op is ops.Subtract and node.inputs[1] is y:  # y is itself a zero point
+            return True
+        sizes = enumerate(other.dims, len(stored) - other.rank)
+        layouts.add(frozenset(axis for axis, size in sizes if size != 1))
+        y = node.outputs[0]
+    if not (layouts := layouts - {frozenset()}):
+        return not any(use and use.op in _SCALING for use in _uses(y, graph))
+    while (node := _only_use(y, graph)) and node.op in (ops.Reshape, ops.Convert):
+        y = node.outputs[0]
+    for use in _uses(y, graph):
+        if use and "Convolution" in use.op.name:
+            continue
+        if (rows := _output_axis(use, y)) is None or len(layouts) > 1 or len(stored) > 3:
+            return False
+        channels, groups = (0, 1) if rows == 0 else (len(stored) - 1, 0)
+        allowed = [{channels}, {channels, groups}] if len(stored) == 3 else [{channels}]
+        if stored[channels] != y.dims[rows] or not all(axes in allowed for axes in layouts):
+            return False
+    return True
+
+
+def _output_axis(use: Node | None, weights: Value) -> int | None:
+    """The axis of a matrix along which the runtime expects the scales."""
+    if use is None or weights.rank != 2:
+        return None
+    if use.op is ops.MatMul and use.inputs[0] is not weights:
+        return 0 if use.attributes["transpose_b"] else 1
+    is_lookup = use.op is ops.Gather and use.inputs[2].elements() == [0]
+    return 0 if is_lookup else None

@@ -1,0 +1,75 @@
+"""How a sequence passes for a value between extractors, and how it enters and leaves a body."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import TypeAlias
+
+from moconv import ConversionError
+from moconv.graph import ElementType, Node, Shape, Value, op
+from moconv.plugin import op_replacement
+from moconv_onnx.sequences.kinds import Items
+
+Forms: TypeAlias = Sequence[Items | None]
+"""For each of some values, the sequence that it is."""
+
+
+@op(name="onnx.Held", type="element_type")
+def Held(*, element_type: ElementType, content: Items | None) -> Shape:
+    """A sequence, or without content an empty optional. A full optional is just its content."""
+    return None
+
+
+@op_replacement("onnx.refuse-sequences", Held, run_before=["lowered"])
+def refuse_sequences(node: Node) -> None:
+    raise ConversionError(
+        "a sequence or an empty optional is used where OpenVINO needs a tensor. "
+        "Choose tensors as the outputs, with --output."
+    )
+
+
+def held(items: Items) -> Value:
+    return Held(element_type=items.type, content=items)
+
+
+def _content(x: Value) -> Items | None:
+    return x.producer.attributes["content"] if x.producer and x.producer.op is Held else None
+
+
+def is_sequence(x: Value) -> bool:
+    return _content(x) is not None
+
+
+def is_nothing(x: Value) -> bool:
+    return x.producer is not None and x.producer.op is Held and not is_sequence(x)
+
+
+def items_of(x: Value) -> Items:
+    if (items := _content(x)) is None:
+        raise ConversionError(f"expected a sequence, not {x.describe()}")
+    return items
+
+
+def spread(values: Sequence[Value], may_change: bool = False) -> tuple[list[Value], Forms]:
+    """The tensors that make up the values. A sequence that may change takes a fixed three."""
+    forms = [items and (items.packed() if may_change else items) for items in map(_content, values)]
+    groups = (form.tensors() if form else [x] for x, form in zip(values, forms, strict=True))
+    return [tensor for group in groups for tensor in group], forms
+
+
+def gathered(tensors: Sequence[Value], forms: Forms) -> list[Value]:
+    """Undoes `spread`."""
+    rest = iter(tensors)
+    return [
+        held(form.made_of(list(islice(rest, len(form.tensors()))))) if form else next(rest)
+        for form in forms
+    ]
+
+
+def either(first: Forms, second: Forms) -> Forms:
+    """Forms for values that may be the first or the second."""
+    if [form is None for form in first] != [form is None for form in second]:
+        raise ConversionError("its results differ in number, or in which of them are sequences")
+    return [
+        a and b and a.packed().with_rank(b.packed().rank)
+        for a, b in zip(first, second, strict=True)
+    ]
