@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 PROJECTS := pyproject.toml $(wildcard plugins/*/pyproject.toml)
 
-.PHONY: example test kaldi mxnet lint install-check benchmark benchmark-kaldi benchmark-mxnet
+.PHONY: example test docs kaldi mxnet lint install-check benchmark benchmark-kaldi benchmark-mxnet
 
 example: .venv/installed
 	$(BIN)/moconv convert examples/tiny_cnn.onnx -o build
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto
+
+docs: .venv/installed
+	$(BIN)/python docs/update_tables.py
 
 # The real Kaldi, without which the tests that compare with it are skipped.
 kaldi: build/kaldi/bin/nnet3-compute

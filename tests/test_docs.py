@@ -6,12 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from docs.update_tables import updated
 from moconv.pipeline import Passes
-from moconv_kaldi.extractors import ALL as KALDI
-from moconv_kaldi.files.nnet1 import TYPES
-from moconv_mxnet.extractors import ALL as MXNET
-from moconv_onnx.extractors import ALL
-from moconv_tf.extractors import ALL as TENSORFLOW
 from tests.support.runtime import CORE, REGISTRY
 
 ROOT = Path(__file__).parents[1]
@@ -21,35 +17,11 @@ def page(name):
     return (ROOT / name).read_text("utf-8")
 
 
-SPELT_ONE_WAY = [e for e in MXNET if e.function.__name__ not in ("binary", "with_scalar")]
-
-
-@pytest.mark.parametrize(
-    ("name", "extractors"), [("onnx", ALL), ("tensorflow", TENSORFLOW), ("mxnet", SPELT_ONE_WAY)]
-)
-def test_the_operator_table_is_complete(name, extractors):
-    table = page(f"docs/{name}.md").split("## Operators")[1].split("## ")[0]
-    cells = re.findall(r"^\| [a-z]+ \| (.*) \|$", table, re.MULTILINE)
-    assert set(", ".join(cells).replace("`", "").split(", ")) == {
-        extractor.operator for extractor in extractors
-    } - {
-        "Refused",
-        "DetectionOutput",
-    }
-
-
-def test_the_component_tables_name_what_is_read():
-    table = page("docs/kaldi.md").split("## Components")[1].split("## ")[0]
-    cells = re.findall(r"^\| nnet[^|]* \| (.*) \|$", table, re.MULTILINE)
-    listed = set(", ".join(cells).split(", "))
-    extracted = {
-        e.operator
-        for e in KALDI
-        if e.operator.endswith("Component") or "ComponentPre" in e.operator
-    }
-    assert listed == {
-        name.replace("Component", "") for name in {*extracted, *TYPES.values(), "Distribute"}
-    }
+@pytest.mark.parametrize("name", ["onnx", "tensorflow", "mxnet", "kaldi"])
+def test_the_operator_table_is_what_the_command_prints(name):
+    text = page(f"docs/{name}.md")
+    assert updated(text) == text, "run: make docs"
+    assert updated(text.replace("`Softmax`, ", "")).count("`Softmax`") == 1
 
 
 def test_every_pass_for_the_runtime_is_explained():

@@ -200,6 +200,12 @@ def test_matmul_nbits(bits, depth, zeros, is_reordered):
     check(*fused("MatMulNBits", *operands, K=depth, N=6, bits=bits, block_size=16))
 
 
+@pytest.mark.parametrize("kind", [0, 1])
+def test_matmul_bnb4(kind):
+    operands = normal(3, 20), integers(70, below=256), normal(9)
+    check(*fused("MatMulBnb4", *operands, K=20, N=7, block_size=16, quant_type=kind))
+
+
 MASKS = {
     None: lambda total: None,
     "ends": lambda total: Fed(np.int32([total - 1, total])),

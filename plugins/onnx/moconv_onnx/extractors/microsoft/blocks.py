@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from math import prod
 from typing import Literal
 
+import numpy as np
+
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Tensor, Value, constant, types
 from moconv.graph.dims import static
-from moconv.lowerings.basics import pad_axis, size
+from moconv.lowerings.basics import along, cast, pad_axis, part, size
 from moconv.ops.checks import check_dims
 from moconv.plugin import Extractors
 from moconv_onnx.extractors.microsoft.fused import biased
@@ -98,3 +100,32 @@ def gather_block_quantized(
         zeros = middle if zeros is None else _zero_points(zeros, bits, shape)
     real = in_blocks(Grid.real, table, Grid(scales, zeros), quantize_axis, block_size)
     return ops.Gather(real, indices, gather_axis)
+
+
+_FP4 = np.array([0, 1 / 16, 8, 12, 4, 6, 2, 3]) / 12
+_NF4 = np.array([
+    -1.0, -0.6961928, -0.52507305, -0.39491749, -0.28444138, -0.18477343, -0.09105004, 0.0,
+    0.0795803, 0.1609302, 0.2461123, 0.33791524, 0.44070983, 0.562617, 0.72295684, 1.0,
+])  # fmt: skip
+
+
+@extractor("com.microsoft.MatMulBnb4")
+def matmul_bnb4(
+    x: Value,
+    codes: Value,
+    scales: Value,
+    *,
+    K: int,
+    N: int,
+    block_size: int,
+    quant_type: Literal[0, 1],
+    training_mode: Literal[0] = 0,
+    transB: Literal[1] = 1,
+) -> Value:
+    """Each byte names two of 16 levels, the first in its upper half. Blocks run across rows."""
+    levels = _NF4 if quant_type else np.concatenate([_FP4, -_FP4])
+    pairs = constant(levels[np.stack(np.divmod(np.arange(256), 16), 1)], x.type)
+    flat = ops.Reshape(ops.Gather(pairs, cast(codes, types.i32), 0), [-1])
+    flat = pad_axis(flat, 0, 0, size(scales, 0) * block_size - size(flat, 0))
+    real = ops.Reshape(ops.Reshape(flat, [-1, block_size]) * along(scales, 0, 2), [-1])
+    return ops.MatMul(x, ops.Reshape(part(real, 0, 0, N * K), [N, K]), transpose_b=True)
