@@ -25,7 +25,7 @@ def round_quotients(graph: Graph) -> Graph:
 
 def _correct_quotients(graph: Graph) -> Graph:
     changes = {
-        node.outputs[0]: _rounded_quotient(*node.inputs)
+        node.outputs[0]: rounded_quotient(*node.inputs)
         for node in _leading_to_rounding(graph)
         if node.op is ops.Divide and not _has_exact_reciprocal(node.inputs[1])
     }
@@ -56,7 +56,7 @@ def _has_exact_reciprocal(divisor: Value) -> bool:
     return bool(np.all(np.abs(np.frexp(divisor.known)[0]) == 0.5))
 
 
-def _rounded_quotient(a: Value, b: Value) -> Value:
+def rounded_quotient(a: Value, b: Value) -> Value:
     """One Newton step, on a remainder that is exact since no product of halves is rounded."""
     estimate = a / b
     remainder = a

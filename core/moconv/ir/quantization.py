@@ -4,8 +4,15 @@ from moconv import ops
 from moconv.errors import ConversionError
 from moconv.graph import Array, Graph, Node, Value, constant, types
 from moconv.graph.builder import build
+from moconv.ir.division import rounded_quotient
 from moconv.lowerings.basics import cast
-from moconv.plugin import graph_replacement, in_all_graphs, op_replacement
+from moconv.plugin import (
+    Pattern,
+    graph_replacement,
+    in_all_graphs,
+    op_replacement,
+    pattern_replacement,
+)
 
 _MOVING = (
     ops.DepthToSpace, ops.Gather, ops.MaxPool, ops.Reshape, ops.Slice, ops.SpaceToDepth, ops.Split,
@@ -71,17 +78,10 @@ def _ends(scale: Value, zero: Value) -> list[Array]:
     return [(end - origin) * steps for end in zero.type.limits]
 
 
-@op_replacement("ir.quantization", ops.Dequantize, ops.Quantize, target="ir")
-def quantization(node: Node) -> Value:
+@op_replacement("ir.dequantize", ops.Dequantize, target="ir")
+def dequantize(node: Node) -> Value:
     """As arithmetic. Weights stay compressed, since the builder never folds their conversion."""
     x, scale, zero = node.inputs
-    if node.op is ops.Quantize:
-        return cast(_levels(x, scale, zero), zero.type)
-    source = x.producer
-    if source and source.op is ops.Quantize:
-        x = _levels(*source.inputs)
-    elif x.type.bits < 8 and not x.tensor:
-        raise ConversionError(f"only constants can be held as {x.type}")
     real = scale.type if x.type.bits <= 8 else types.f32
     x = cast(x, real)
     if not zero.tensor or zero.array("the zero point").any():
@@ -89,7 +89,27 @@ def quantization(node: Node) -> Value:
     return cast(x * cast(scale, real), scale.type)
 
 
-def _levels(x: Value, scale: Value, zero: Value) -> Value:
+@pattern_replacement(
+    "ir.quantize-in-floats",
+    Pattern(ops.Convert, Pattern(ops.Quantize, "x", "scale", "zero", shared=True)),
+    target="ir",
+)
+def quantize_in_floats(node: Node, x: Value, scale: Value, zero: Value) -> Value | None:
+    """Levels that only go back to floats take the quick way, which may round a tie otherwise."""
+    type = node.outputs[0].type
+    return cast(_levels(x * scale**-1, zero), type) if type.is_float else None
+
+
+@op_replacement("ir.quantize", ops.Quantize, target="ir")
+def quantize(node: Node) -> Value:
+    x, scale, zero = node.inputs
+    if zero.type.bits < 8:
+        raise ConversionError(f"only constants can be held as {zero.type}")
+    return cast(
+        _levels(rounded_quotient(x, scale) if x.type.bits >= 32 else x / scale, zero), zero.type
+    )
+
+
+def _levels(steps: Value, zero: Value) -> Value:
     low, high = map(float, zero.type.limits)
-    steps = ops.Round(cast(x / scale, types.f32))
-    return ops.Clamp(steps + cast(zero, types.f32), min=low, max=high)
+    return ops.Clamp(ops.Round(cast(steps, types.f32)) + cast(zero, types.f32), min=low, max=high)

@@ -6,7 +6,7 @@ import numpy as np
 
 from moconv import ops
 from moconv.errors import ConversionError
-from moconv.graph import Node, Op, Value, types
+from moconv.graph import Graph, Node, Op, Value, types
 from moconv.graph.dims import bounds, may_equal, normal_axis
 from moconv.graph.types import LARGEST_F32
 from moconv.lowerings.arithmetic import wrapped
@@ -24,7 +24,7 @@ from moconv.lowerings.basics import (
     unsqueeze,
     vector,
 )
-from moconv.plugin import op_replacement
+from moconv.plugin import graph_replacement, in_all_graphs, op_replacement
 
 _ARITHMETIC = (ops.Add, ops.Subtract, ops.Multiply, ops.Divide, ops.Negative)
 
@@ -86,12 +86,31 @@ def infinite_divisors(node: Node) -> Value | None:
     return ops.Select(is_within, ops.Select(wraps, b, a), node.op(a, b))
 
 
-@op_replacement("ir.infinite-extremes", ops.ReduceMax, ops.ReduceMin, target="ir", once=True)
-def infinite_extremes(node: Node) -> Value | None:
+@graph_replacement("ir.infinite-extremes", target="ir")
+def infinite_extremes(graph: Graph) -> Graph:
     """The runtime starts from the last finite float, so the maximum of -inf is not -inf."""
+
+    def corrected(body: Graph) -> Graph:
+        changes = {
+            y: _with_infinities(node)
+            for op, bound in ((ops.ReduceMax, ops.Maximum), (ops.ReduceMin, ops.Minimum))
+            for node in body.nodes_by_op.get(op.name, ())
+            if (y := node.outputs[0]).type.is_float
+            and not all(_is_finite_bound(use, bound) for use in body.uses(y))
+        }
+        return body.substitute(changes) if changes else body
+
+    return in_all_graphs(graph, corrected)
+
+
+def _is_finite_bound(node: Node | None, op: Op) -> bool:
+    if node is None or node.op is not op:
+        return False
+    return any(x.tensor and x.known is not None and np.isfinite(x.known).all() for x in node.inputs)
+
+
+def _with_infinities(node: Node) -> Value:
     x, axes = node.inputs
-    if not x.type.is_float:
-        return None
     is_max = node.op is ops.ReduceMax
     is_other = ~(cast(x, types.f32) < -LARGEST_F32 if is_max else cast(x, types.f32) > LARGEST_F32)
     has_other = ops.ReduceSum(cast(is_other, types.f32), axes, **node.attributes) > 0

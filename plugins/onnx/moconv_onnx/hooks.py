@@ -45,24 +45,27 @@ def extract(framework: str) -> Iterable[Extractor]:
 @hookimpl
 def infer(framework: str) -> Iterable[Declaration]:
     if framework == FRAMEWORK:
+        from moconv_onnx.integer_products import Whole
         from moconv_onnx.replacements import Resize
         from moconv_onnx.sequences.values import Held
 
-        yield from (Resize, Held)
+        yield from (Held, Resize, Whole)
 
 
 @hookimpl
 def replace_op(framework: str) -> Iterable[Replacement]:
     if framework == FRAMEWORK:
+        from moconv_onnx.integer_products import lower_whole
         from moconv_onnx.replacements import lower_resize
         from moconv_onnx.sequences.values import refuse_sequences
 
-        yield from (refuse_sequences, lower_resize)
+        yield from (refuse_sequences, lower_resize, lower_whole)
 
 
 @hookimpl
 def replace_pattern(framework: str) -> Iterable[Replacement]:
     if framework == FRAMEWORK:
+        from moconv_onnx.integer_products import keep_products_real
         from moconv_onnx.replacements import resize_spatial_axes
 
-        yield resize_spatial_axes
+        yield from (resize_spatial_axes, keep_products_real)

@@ -11,6 +11,7 @@ from moconv.lowerings.basics import along, arange, cast, scalar, size, unsqueeze
 from moconv.ops.checks import of_rank
 from moconv.plugin import Extractors
 from moconv_onnx.extractors.convolution import conv
+from moconv_onnx.integer_products import Whole
 from moconv_onnx.tensors import element_type
 
 extractor = Extractors()
@@ -124,14 +125,14 @@ def centred(x: Value, zero: Value | None, axis: int) -> Value:
 def matmul_integer(
     a: Value, b: Value, a_zero: Value | None = None, b_zero: Value | None = None
 ) -> Value:
-    return cast(centred(a, a_zero, -2) @ centred(b, b_zero, -1), types.i32)
+    return Whole(centred(a, a_zero, -2) @ centred(b, b_zero, -1))
 
 
 @extractor("ConvInteger", since=10, passes_on=conv)
 def conv_integer(
     x: Value, w: Value, x_zero: Value | None = None, w_zero: Value | None = None, **sliding: Any
 ) -> Value:
-    return cast(conv(centred(x, x_zero, 1), centred(w, w_zero, 0), **sliding), types.i32)
+    return Whole(conv(centred(x, x_zero, 1), centred(w, w_zero, 0), **sliding))
 
 
 @extractor("QLinearMatMul", since=10)
