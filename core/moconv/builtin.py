@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from moconv import hookimpl
-from moconv.formats import OutputFormat
+from moconv.formats import OutputFormat, Runner
 
 if TYPE_CHECKING:
     from moconv.graph import Declaration
@@ -20,7 +21,9 @@ def _write_ir(*arguments: Any, **options: Any) -> None:
 
 @hookimpl
 def output_formats() -> list[OutputFormat]:
-    return [OutputFormat("ir", (".xml", ".bin"), _write_ir)]
+    script = Path(__file__).parent / "ir" / "runner.py"
+    runner = Runner("OpenVINO", script, 'Run: pip install ".[verify]"')
+    return [OutputFormat("ir", (".xml", ".bin"), _write_ir, runner)]
 
 
 @hookimpl
@@ -33,8 +36,16 @@ def infer() -> list[Declaration]:
 @hookimpl
 def replace_op() -> list[Replacement]:
     from moconv.ir import computed_axes, empty_tensors, loops, workarounds
+    from moconv.passes import static_shapes
 
-    return workarounds.ALL + computed_axes.ALL + empty_tensors.ALL + loops.ALL
+    return [
+        static_shapes.fold_shapes,
+        *workarounds.ALL,
+        *computed_axes.ALL,
+        *empty_tensors.ALL,
+        *loops.ALL,
+        static_shapes.fold_shapes_of_workarounds,
+    ]
 
 
 @hookimpl

@@ -1,6 +1,7 @@
 """The errors that users see. Anything else that escapes is a bug in moconv or in a plugin."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class MoconvError(Exception):
@@ -12,6 +13,14 @@ class ConversionError(MoconvError):
 
     An extractor or a shape rule states only the cause; the file and the node are added for it.
     """
+
+
+class UnsupportedError(ConversionError):
+    """The outputs depend on operators that no installed plugin extracts."""
+
+
+class OutputError(ConversionError):
+    """The model cannot be written in this format, or to this place."""
 
 
 class UnknownRankError(ConversionError):
@@ -30,6 +39,27 @@ class UsageError(MoconvError):
 
 class PluginError(MoconvError):
     """The installed plugins contradict each other or break the plugin contract."""
+
+
+class VerificationError(MoconvError):
+    """A runtime cannot run the model, so nothing was compared."""
+
+
+@contextmanager
+def explaining(failure: str, kind: type[ConversionError] = ConversionError) -> Iterator[None]:
+    """Says what failed in front of the cause, and makes our own errors of the system's."""
+    try:
+        yield
+    except ConversionError as error:
+        kind = UnsupportedError if isinstance(error, UnsupportedError) else kind
+        raise kind(f"{printable(failure)}: {error}") from error
+    except OSError as error:
+        file = (
+            f" ({error.filename})" if error.filename and str(error.filename) not in failure else ""
+        )
+        raise kind(printable(f"{failure}: {error.strerror or error}{file}")) from error
+    except MemoryError as error:
+        raise kind(f"{printable(failure)}: there is not enough memory.") from error
 
 
 def suggestion(name: str, choices: Iterable[str]) -> str:

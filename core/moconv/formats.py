@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from moconv.errors import ConversionError, UsageError
+from moconv.errors import ConversionError, UsageError, suggestion
+from moconv.not_models import refuse_non_model
 
 if TYPE_CHECKING:
     from moconv.source import SourceModel
@@ -26,6 +27,22 @@ class Option(NamedTuple):
     help: str
     type: type = str
     metavar: str | None = None
+    short: Sequence[str] = ()
+
+
+class Runner(NamedTuple):
+    """How `moconv verify` runs a model in a runtime.
+
+    The script defines `run(model, inputs, outputs, options)`, which returns arrays by name, and
+    leaves out those that it cannot give. It runs in a process of its own, without moconv. The
+    options are the user's for the frontend, and the model's `files`, `metadata` and `facts`.
+    """
+
+    name: str
+    script: Path
+    advice: str
+    """What to do if the runtime is missing."""
+    needs_its_python: bool = True
 
 
 class Frontend(NamedTuple):
@@ -39,6 +56,20 @@ class Frontend(NamedTuple):
     options: Sequence[Option] = ()
     listing: Callable[[Operators], Operators] = dict
     """What `moconv ops` shows, given the extractors' operators, for a reader that renames some."""
+    runner: Runner | None = None
+    describe: Callable[[Path], Mapping[str, Sequence[str]]] = lambda path: {}
+    """What `moconv inspect` shows besides the graph."""
+
+    def check_options(self, options: Mapping[str, Any]) -> None:
+        accepted = [option.name for option in self.options]
+        for name in options:
+            if name not in accepted:
+                hint = advice_on_flag(name) or suggestion(name, accepted)
+                raise UsageError(f"the {self.name} frontend has no option {name!r}.{hint}")
+
+    def open(self, path: Path, options: Mapping[str, Any]) -> SourceModel:
+        self.check_options(options)
+        return self.load(path, **options)
 
 
 class OutputFormat(NamedTuple):
@@ -46,22 +77,43 @@ class OutputFormat(NamedTuple):
     suffixes: Sequence[str]
     """One for each file that it writes. The first is that of the file that users open."""
     write: Callable[..., None]
-    """Takes the graph, the model's name, an empty binary file for each suffix, and options."""
+    """Takes the graph, the model's name, an empty binary file for each suffix, and as keywords
+    `compress_to_fp16` and `advance`, which it calls with the bytes of each weight that it reads."""
+    runner: Runner | None = None
 
 
-def find_frontend(path: Path, frontends: Sequence[Frontend]) -> Frontend:
+def frontend_named(name: str, frontends: Sequence[Frontend]) -> Frontend:
+    by_name = {frontend.name: frontend for frontend in frontends}
+    known = _table("known_formats") if name not in by_name else {}
+    name = next(
+        (extra for extra, x in known.items() if name.lower() in (extra, x.get("alias"))), name
+    )
+    if name not in by_name:
+        hint = f' Run: pip install ".[{name}]"' if name in known else suggestion(name, by_name)
+        raise UsageError(f"no frontend {name!r} is installed.{hint}")
+    return by_name[name]
+
+
+def find_frontend(path: Path, frontends: Sequence[Frontend], name: str | None = None) -> Frontend:
     head = b""
     if not path.is_dir():
+        if path.exists() and not path.is_file():
+            raise ConversionError("it is a pipe or a device. Save the model to a file first.")
         with path.open("rb") as file:
             head = file.read(_HEAD_SIZE)
-    for frontend in frontends:
+    candidates = [frontend_named(name, frontends)] if name else frontends
+    for frontend in candidates:
         if frontend.detect(path, head):
             return frontend
+    if not path.is_dir():
+        refuse_non_model(head)
+    if name:
+        return candidates[0]
     suffix = path.suffix.lower()
     for frontend in frontends:
         if suffix in frontend.suffixes:
             return frontend
-    for extra, known in _known_formats().items():
+    for extra, known in _table("known_formats").items():
         is_marked = "marker" in known and (path / known["marker"]).is_file()
         if is_marked or suffix in known["suffixes"] or re.match(known["signature"].encode(), head):
             raise ConversionError(
@@ -80,14 +132,20 @@ def find_output(
     for format in formats:
         if suffix == format.suffixes[0]:
             return format, path
-    if suffix and any(suffix in known["suffixes"] for known in _known_formats().values()):
+    if suffix and any(suffix in known["suffixes"] for known in _table("known_formats").values()):
         raise UsageError(
             f"no installed plugin writes {suffix} files. Name a .xml file or a folder."
         )
     return find_output(path / f"{stem}.xml", stem, formats)
 
 
-def _known_formats() -> dict[str, Any]:
+def advice_on_flag(name: str) -> str:
+    """What to do in place of a flag of mo or ovc that moconv lacks, or else nothing."""
+    name = name.lstrip("-").replace("-", "_")
+    return next((f" {text}" for text, flags in _table("other_flags").items() if name in flags), "")
+
+
+def _table(name: str) -> dict[str, Any]:
     import tomllib
 
-    return tomllib.loads(Path(__file__).with_name("known_formats.toml").read_text("utf-8"))
+    return tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text("utf-8"))

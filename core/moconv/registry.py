@@ -39,6 +39,9 @@ class Registry:
             for contribution in plugin.function(*(arguments[key] for key in plugin.argnames)) or ()
         ]
 
+    def each(self, hook: str, **arguments: object) -> list[Any]:
+        return [contribution for _, contribution in self.collect(hook, **arguments)]
+
     def hooks_of(self, plugin_name: str) -> list[str]:
         callers = self._manager.get_hookcallers(self._manager.get_plugin(plugin_name))
         return sorted(caller.name for caller in callers or ())

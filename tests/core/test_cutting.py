@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from moconv import ConversionError, UsageError
 from moconv.graph.dims import format_bounds
-from moconv.source.selection import parse_inputs, parse_outputs
+from moconv.source.selection import parse_ends
 from tests.support.onnx_models import convert, model_of, node, port
 from tests.support.runtime import assert_close, normal, run
 
@@ -26,10 +26,10 @@ def test_what_is_written_is_parsed(items, comma):
     )
     parsed = [
         (p.name, None if p.shape is None else list(map(format_bounds, p.shape)))
-        for p in parse_inputs(text)
+        for p in parse_ends(text).inputs
     ]
     assert parsed == items
-    assert parse_outputs(comma.join(escaped(name) for name, _ in items)) == [
+    assert parse_ends(output=comma.join(escaped(name) for name, _ in items)).outputs == [
         name for name, _ in items
     ]
 
@@ -40,7 +40,7 @@ def test_what_is_written_is_parsed(items, comma):
 )
 def test_malformed_inputs(text):
     with pytest.raises(UsageError):
-        parse_inputs(text)
+        parse_ends(text)
 
 
 A, B = normal(2, 4), normal(2, 4, seed=1)

@@ -1,7 +1,6 @@
 """Runs converted models in the real OpenVINO runtime."""
 
 import tempfile
-from pathlib import Path
 
 import numpy as np
 import openvino as ov
@@ -9,7 +8,8 @@ import openvino as ov
 import moconv
 from moconv.graph import Graph, Range, Value, types
 from moconv.graph.dims import bounds
-from moconv.pipeline import Model, Passes
+from moconv.model import Model
+from moconv.pass_runner import Passes
 
 CORE = ov.Core()
 REGISTRY = moconv.Registry()
@@ -30,7 +30,7 @@ def model_of(inputs, outputs):
     outputs = [outputs] if isinstance(outputs, Value) else outputs
     graph = Graph(inputs, outputs, [f"y{at}" for at in range(len(outputs))])
     passes = Passes(REGISTRY, "")
-    return Model(passes.run(graph, None, {}), Path("test"), [], REGISTRY, passes)
+    return Model(passes.run(graph, None, {}), REGISTRY, passes)
 
 
 def read(model, **options):

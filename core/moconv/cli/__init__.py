@@ -3,10 +3,27 @@
 import atexit
 import gc
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from io import TextIOWrapper
 
 from moconv.cli.commands import moconv
+
+
+@contextmanager
+def _termination_as_interrupt() -> Iterator[None]:
+    """So that a plain `kill` also leaves no temporary files."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -17,8 +34,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     was_collecting = gc.isenabled()
     gc.disable()
     atexit.register(gc.freeze)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):  # a name must not fail a locale that cannot show it
+            stream.reconfigure(errors="backslashreplace")
     try:
-        moconv.main(arguments, prog_name="moconv")
+        with _termination_as_interrupt():
+            moconv.main(arguments, prog_name="moconv")
     finally:
         if was_collecting:
             gc.enable()

@@ -1,15 +1,16 @@
 """The commands and their options."""
 
 import time
-from pathlib import Path
 from typing import Any
 
 import click
 
 import moconv as api
-from moconv.cli import reports
-from moconv.errors import MoconvError, UsageError, suggestion
-from moconv.formats import Frontend
+from moconv.cli import options, reports
+from moconv.cli.options import ModelCommand, given
+from moconv.cli.progress import display
+from moconv.errors import MoconvError, UsageError
+from moconv.formats import Frontend, frontend_named
 from moconv.registry import Registry
 
 
@@ -23,70 +24,96 @@ class _Group(click.Group):
             raise failure(str(error)) from error
 
 
-class _WithFrontendOptions(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        ctx.meta["frontend options"] = [
-            click.Option(
-                [f"--{option.name.replace('_', '-')}"],
-                type=option.type,
-                is_flag=option.type is bool or None,
-                default=None,
-                metavar=option.metavar,
-                help=f"{option.help} [{frontend.name}]",
-            )
-            for _, frontend in ctx.obj.collect("frontends")
-            for option in frontend.options
-        ]
-        return super().parse_args(ctx, args)
-
-    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
-        return [*super().get_params(ctx), *ctx.meta.get("frontend options", ())]
-
-
-@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Group,
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        "token_normalize_func": options.hyphenated,
+    },
+)
 @click.version_option(package_name="moconv")
 def moconv() -> None:
     """Convert trained models to OpenVINO IR."""
 
 
-@moconv.command(cls=_WithFrontendOptions)
-@click.argument("model", type=click.Path(path_type=Path, readable=False))
-@click.option(
-    "-o",
-    "destination",
-    type=click.Path(path_type=Path, readable=False),
-    default=".",
-    help="A .xml file, or a folder. The .bin goes beside the .xml.  [default: this folder]",
-)
-@click.option(
-    "--input",
-    multiple=True,
-    metavar="NAME[SHAPE],...",
-    help='Inputs and their shapes, as in "a[1,3,?,1..8],b". An inner tensor cuts the graph.',
-)
-@click.option(
-    "--output", multiple=True, metavar="NAME,...", help="Outputs. An inner tensor cuts the graph."
-)
-@click.option("--compress-to-fp16", is_flag=True, help="Store weights as float16 where they fit.")
+def _converting() -> list[click.Parameter]:
+    return [
+        click.Argument(["model"], required=False),
+        click.Option(["-o", "to"], metavar="PATH", help="A model file or a folder.  [default: .]"),
+        click.Option(["-q", "--quiet"], is_flag=True, help="Print nothing but errors."),
+        click.Option(["-v", "--verbose"], is_flag=True, help="Print the time of each step."),
+        click.Option(
+            ["--dump-after"],
+            multiple=True,
+            metavar="PASS",
+            help="Print the graph after a pass, or after `extract`.",
+        ),
+        *options.of_convert(),
+    ]
+
+
+@moconv.command(cls=ModelCommand, params=_converting())
+@click.version_option(package_name="moconv")
 @click.pass_obj
 def convert(
     registry: Registry,
     /,
-    model: Path,
-    destination: Path,
-    input: tuple[str, ...],
-    output: tuple[str, ...],
-    compress_to_fp16: bool,
-    **options: Any,
+    to: str | None,
+    quiet: bool,
+    verbose: bool,
+    dump_after: tuple[str, ...],
+    **keywords: Any,
 ) -> None:
-    """Convert MODEL to a .xml and a .bin file."""
+    """Convert MODEL to a .xml and a .bin file.
+
+    Flags may also be spelt with underscores, and a switch may be followed by True or False.
+    """
     start = time.perf_counter()
-    given = {name: value for name, value in options.items() if value is not None}
-    converted = api.convert(
-        model, input=",".join(input), output=",".join(output), registry=registry, **given
-    )
-    files = converted.save(destination, compress_to_fp16=compress_to_fp16)
-    click.echo(reports.summary(model, converted, files, time.perf_counter() - start))
+    if to is not None and (keywords["output_dir"] or keywords["output_model"]):
+        raise UsageError("give only one of -o, --output-dir and --output-model")
+    with display(quiet, verbose, dump_after) as watcher:
+        converted = api.convert(registry=registry, watcher=watcher, **given(keywords))
+        files = converted.save(to)
+    if not quiet:
+        click.echo(reports.summary(converted, files, time.perf_counter() - start))
+
+
+@moconv.command(cls=ModelCommand, params=_converting())
+@click.option("--inputs", metavar="NPZ", help="Arrays to feed.  [default: random ones]")
+@click.option("--expected", metavar="NPZ", help="Outputs to compare with, in place of the source.")
+@click.option(
+    "--reference", metavar="PATH", help="The Python or the folder that has the source's runtime."
+)
+@click.option("--tolerance", type=float, help="Relative.  [default: 1e-3; 2e-2 for float16]")
+@click.option("--seed", type=click.IntRange(0), help="For the random inputs.  [default: 0]")
+@click.pass_context
+def verify(
+    ctx: click.Context, /, quiet: bool, verbose: bool, dump_after: tuple[str, ...], **keywords: Any
+) -> None:
+    """Convert MODEL, run it beside the source, and compare. The status is 1 if they differ.
+
+    The converted model is kept only if you say where.
+    """
+    from moconv.cli import findings
+
+    with display(quiet, verbose, dump_after) as watcher:
+        result = api.verify(registry=ctx.obj, watcher=watcher, **given(keywords))
+    if not (quiet and result.matches):
+        click.echo(findings.verification(result))
+    ctx.exit(0 if result.matches else 1)
+
+
+@moconv.command(cls=ModelCommand, params=list(options.of_convert(only=["framework"])))
+@click.argument("model")
+@click.option("--json", "as_json", is_flag=True, help="Print it for a program to read.")
+@click.pass_obj
+def inspect(registry: Registry, /, as_json: bool, **keywords: Any) -> None:
+    """Show what MODEL holds, what is unsupported, and where a cut would avoid that."""
+    from moconv.cli import findings
+
+    report = api.inspect(registry=registry, **given(keywords))
+    click.echo(findings.inspection_as_json(report) if as_json else findings.inspection(report))
 
 
 @moconv.command()
@@ -116,8 +143,5 @@ def ops(registry: Registry, framework: str | None, markdown: bool) -> None:
 
 
 def _chosen(registry: Registry, framework: str | None) -> list[Frontend]:
-    frontends = {frontend.name: frontend for _, frontend in registry.collect("frontends")}
-    if framework and framework not in frontends:
-        hint = suggestion(framework, frontends)
-        raise UsageError(f"no frontend {framework!r} is installed.{hint}")
-    return [frontends[framework]] if framework else list(frontends.values())
+    frontends: list[Frontend] = registry.each("frontends")
+    return [frontend_named(framework, frontends)] if framework else frontends

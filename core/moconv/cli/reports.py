@@ -6,25 +6,26 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from moconv.cli.text import size, table
 from moconv.errors import printable
 from moconv.formats import Frontend
 from moconv.registry import Registry
 
 if TYPE_CHECKING:
-    from moconv.pipeline import Model
+    from moconv.model import Model
 
 _MOST_PORTS = 8
 
 
-def summary(source: Path, model: Model, files: Sequence[Path], seconds: float) -> str:
-    rows = [("wrote", str(file), _size(file.stat().st_size)) for file in files]
+def summary(model: Model, files: Sequence[Path], seconds: float) -> str:
+    rows = [("wrote", str(file), size(file.stat().st_size)) for file in files]
     for title, ports in (("input", model.inputs), ("output", model.outputs)):
         rows += [(title, port.name, port.describe()) for port in ports[:_MOST_PORTS]]
         if len(ports) > _MOST_PORTS:
             rows.append((title, f"and {len(ports) - _MOST_PORTS} more", ""))
     for section, values in model.metadata.items():
         rows += [(section, name, str(value)) for name, value in values.items()]
-    lines = [f"Converted {printable(str(source))} in {seconds:.2f} s", _table(rows)]
+    lines = [f"Converted {printable(str(model.origin.path))} in {seconds:.2f} s", table(rows)]
     return "\n".join([*lines, *map(printable, model.notes)])
 
 
@@ -38,11 +39,11 @@ def plugins(registry: Registry) -> str:
         package = f"{entry.dist.name} {entry.dist.version}" if entry.dist else ""
         hooks = ", ".join(registry.hooks_of(entry.name))
         rows.append((entry.name, package, ", ".join(formats.get(entry.name, "-")), hooks))
-    return _table(rows)
+    return table(rows)
 
 
 def schedule(registry: Registry, framework: str) -> str:
-    from moconv.pipeline import Passes
+    from moconv.pass_runner import Passes
 
     rows = []
     for name, plugin, replacement in Passes(registry, framework).schedule:
@@ -53,7 +54,7 @@ def schedule(registry: Registry, framework: str) -> str:
         notes += [f"before {other}" for other in replacement.run_before]
         notes += [f"when saving as {replacement.target}"] if replacement.target else []
         rows.append((name, plugin, ", ".join(notes)))
-    return f"Passes for {framework or 'any framework'}\n{_table(rows)}"
+    return f"Passes for {framework or 'any framework'}\n{table(rows)}"
 
 
 def operator_list(registry: Registry, frontend: Frontend) -> str:
@@ -85,16 +86,3 @@ def _operators(registry: Registry, frontend: Frontend) -> list[tuple[str, list[s
     return sorted(
         (family, sorted(sorted(names), key=str.lower)) for family, names in listed if names
     )
-
-
-def _size(count: int) -> str:
-    for unit, factor in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if count >= factor:
-            return f"{count / factor:.1f} {unit}"
-    return f"{count} bytes"
-
-
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

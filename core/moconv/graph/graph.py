@@ -20,7 +20,8 @@ class Graph:
     """A model, or the body of a node. A body sees outer values only through its inputs.
 
     `states` maps the name of an input to that of an output. Such an input is not the caller's: it
-    is zero at first, and then what the output was in the call before.
+    is zero at first, and then what the output was in the call before. `layouts` names the axes of
+    some inputs and outputs, as in `[N,C,H,W]`.
     """
 
     def __init__(
@@ -30,12 +31,14 @@ class Graph:
         output_names: Sequence[str] = (),
         states: Mapping[str, str] = MappingProxyType({}),
         metadata: Metadata = MappingProxyType({}),
+        layouts: Mapping[str, str] = MappingProxyType({}),
     ) -> None:
         self.inputs = tuple(inputs)
         self.outputs = tuple(outputs)
         self.output_names = tuple(output_names) or ("",) * len(outputs)
         self.states = states
         self.metadata = metadata
+        self.layouts = layouts
 
     @classmethod
     def trace(cls, function: Callable[..., Sequence[Value]], operands: Sequence[Value]) -> "Graph":
@@ -86,7 +89,9 @@ class Graph:
                 yield from body.with_bodies()
 
     def with_outputs(self, outputs: Sequence[Value]) -> "Graph":
-        return Graph(self.inputs, outputs, self.output_names, self.states, self.metadata)
+        return Graph(
+            self.inputs, outputs, self.output_names, self.states, self.metadata, self.layouts
+        )
 
     def substitute(self, changes: Mapping[Value, Value]) -> "Graph":
         """A graph in which each key gives way to its equivalent, which inherits its name."""

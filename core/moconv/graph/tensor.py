@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from io import BufferedReader
 from math import prod
 from pathlib import Path
+from stat import S_ISREG
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from moconv.errors import ConversionError
 from moconv.graph.types import Array, ElementType, Ints, type_of
+from moconv.not_models import refuse_stand_in
 
 _BAND_WIDTH = 24
 _LEAST_PIECE = 64 * 1024
@@ -24,6 +26,9 @@ class SourceFile:
         status = self.path.stat()
         self.size = status.st_size
         self._version = _version(status)
+        if not S_ISREG(status.st_mode):
+            raise ConversionError(f"{path} is not a plain file. Name the model's own file.")
+        refuse_stand_in(FileRange(self, 0, 256).read(), repr(path.name))
 
     def open(self) -> BufferedReader:
         file = self.path.open("rb")

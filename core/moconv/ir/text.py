@@ -52,6 +52,10 @@ def attribute(value: object) -> str:
     return escaped(value) if isinstance(value, str) else str(value)
 
 
+def layout(spelled: str) -> str:
+    return f'<rt_info><attribute name="layout" version="0" layout="{escaped(spelled)}"/></rt_info>'
+
+
 def metadata(sections: Metadata) -> str:
     """The names are a plugin's own identifiers, never text from a model."""
     content = ""

@@ -1,7 +1,7 @@
 """Streams tensors into the .bin file, storing equal ones once."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
@@ -16,8 +16,9 @@ _ALIGNMENT = 64
 
 
 class WeightsFile:
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, advance: Callable[[int], None]) -> None:
         self._file = file
+        self._advance = advance
         self._end = 0
         self._offsets: dict[tuple[object, bool], int | None] = {}
         self._first_alike: dict[tuple[int, bytes], FileRange] = {}
@@ -32,6 +33,7 @@ class WeightsFile:
             copied = self._copy_in_kernel(tensor.data) if isinstance(tensor.data, FileRange) else 0
             self._file.writelines(_pieces(tensor.data, copied))
             self._end = offset + tensor.nbytes
+            self._advance(tensor.nbytes)
         return offset
 
     def add_halved(self, tensor: Tensor) -> int | None:
@@ -43,6 +45,7 @@ class WeightsFile:
             offset, halver = self._align(tensor.nbytes), Halver(tensor.nbytes // 4)
             for piece in _pieces(tensor.data):
                 self._file.write(halver.convert(np.frombuffer(piece, "<f4")).data)
+                self._advance(len(piece))
             self._offsets[key] = offset if halver.fits else None
             if halver.fits:
                 self._end = offset + tensor.nbytes // 2

@@ -1,6 +1,6 @@
 """Writes a graph as IR v11: layers and edges to the .xml, tensors to the .bin."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import BinaryIO
 
 from moconv.errors import ConversionError, PluginError, UnknownRankError
@@ -13,10 +13,18 @@ from moconv.ir.weights import WeightsFile
 _DECOMPRESSION = '<rt_info><attribute name="decompression" version="0"/></rt_info>'
 
 
-def write(graph: Graph, name: str, xml: BinaryIO, bin: BinaryIO, *, compress_to_fp16: bool) -> None:
+def write(
+    graph: Graph,
+    name: str,
+    xml: BinaryIO,
+    bin: BinaryIO,
+    *,
+    compress_to_fp16: bool,
+    advance: Callable[[int], None],
+) -> None:
     _check(graph)
     graph = separate_outputs(graph)
-    content = _GraphWriter(graph, _Shared(graph, WeightsFile(bin), compress_to_fp16)).xml
+    content = _GraphWriter(graph, _Shared(graph, WeightsFile(bin, advance), compress_to_fp16)).xml
     content += text.metadata(graph.metadata)
     document = (
         f'<?xml version="1.0"?>\n<net name="{text.escaped(name)}" version="11">\n{content}</net>\n'
@@ -79,6 +87,11 @@ class _GraphWriter:
         self._constants: dict[object, str] = {}
         self._names = {value: value.name for value in graph.inputs}
         self._names.update(zip(graph.outputs, graph.output_names, strict=True))
+        self._layouts = {
+            value: text.layout(graph.layouts[name])
+            for value, name in self._names.items()
+            if name in graph.layouts
+        }
         self._uncompressed: set[Value] = set()
         if shared.compress:
             from moconv.ir.compression import steering_constants
@@ -163,7 +176,8 @@ class _GraphWriter:
             for port, value in enumerate(outputs, len(inputs)):
                 parts.append(
                     f'<port id="{port}" precision="{text.precision(value.type)}"'
-                    f"{self._names_attribute(value)}>{dims(value.shape)}</port>"
+                    f"{self._names_attribute(value)}>{dims(value.shape)}"
+                    f"{self._layouts.get(value, '')}</port>"
                 )
                 self._sources[value] = f'from-layer="{id}" from-port="{port}"'
             parts.append("</output>")

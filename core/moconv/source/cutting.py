@@ -1,79 +1,118 @@
-"""Applies the user's choice of inputs and outputs, and extracts the part between them."""
+"""Applies the user's choice of inputs and outputs, and plans the part between them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from math import prod
+from typing import NamedTuple
 
-from moconv.errors import ConversionError, UsageError, suggestion
-from moconv.graph import Graph, Value, types
+import numpy as np
+
+from moconv.errors import ConversionError, UsageError
+from moconv.graph import Array, ElementType, Value, constant, types
+from moconv.graph.dims import may_equal, static
 from moconv.source.extraction import extract, refuse_unsupported
 from moconv.source.extractors import ExtractorTable
-from moconv.source.ordering import plan
-from moconv.source.records import Port, SourceGraph, SourceModel
+from moconv.source.naming import Names
+from moconv.source.ordering import Plan, plan
+from moconv.source.records import Port, SourceGraph, SourceModel, SourceNode
+from moconv.source.selection import Ends
+
+_LARGEST_FILL = 2**24
 
 
-def choose_ends(
-    model: SourceModel, inputs: Sequence[Port], outputs: Sequence[str]
-) -> tuple[SourceModel, dict[str, Port], Sequence[str]]:
-    """`inputs` hold what the user gave, which may be a name alone, or all but a name."""
+class Part(NamedTuple):
+    loaded: SourceModel
+    model: SourceModel
+    """As normalized."""
+    plan: Plan
+    inputs: Sequence[Port]
+    types: Mapping[str, ElementType]
+    """What the source model computes in. Pixels that the user gives as integers are cast."""
+    frozen: dict[str, Value]
+    notes: Sequence[str]
+
+    def inner_tensors(self) -> dict[str, SourceNode]:
+        """Those that are computed here and that the file names, in order, with their nodes."""
+        stored = {name: node for node in self.loaded.graph.nodes for name in node.outputs if name}
+        computed = (name for step in self.plan.steps for name in step.node.outputs)
+        names = self.model.inner_tensors or [name for name in computed if name in self.plan.read]
+        return {name: stored[name] for name in names if name in stored}
+
+
+def cut(loaded: SourceModel, ends: Ends, table: ExtractorTable) -> Part:
+    names = Names(loaded)
+
+    def resolved(port: Port) -> Port:
+        return port._replace(name=port.name and names.tensor(port.name, "--input"))
+
+    fixed = [(resolved(port), value) for port, value in ends.frozen]
+    fed = _by_name(loaded.graph, list(map(resolved, ends.inputs)), [port for port, _ in fixed])
+    chosen = fed | {port.name: port for port, _ in fixed}
+    wanted = [names.tensor(name, "--output") for name in ends.outputs]
+    model, outputs = normalized(loaded, list(chosen.values()), wanted)
+
     source = model.graph
-    inputs = [port._replace(name=port.name and model.tensor_name(port.name)) for port in inputs]
-    chosen, outputs = _by_name(source, inputs), [model.tensor_name(name) for name in outputs]
-    _check_names(source, "--input", list(chosen))
-    _check_names(source, "--output", outputs)
+    own = {port.name: port for port in source.inputs}
+    ports = {name: _overridden(port, chosen.get(name)) for name, port in own.items()}
+    needed = plan(source, outputs, chosen)
+    refuse_unsupported(needed, table, in_bodies=not fixed)  # a fixed value may rule out a branch
+    _check_sole_readers(needed, names)
+    for port in [port for name, port in chosen.items() if name not in own]:
+        if port.name not in needed.read:
+            raise UsageError(f"--input names {port.name!r}, which no output depends on")
+        ports[port.name] = _typed_cut(model, port, ports, table, port.name in fed)
+    frozen = {port.name: _constant(ports.pop(port.name), value) for port, value in fixed}
+
+    is_whole = chosen.keys() <= own.keys() and set(outputs) >= set(source.outputs)
+    kept = [p for name, p in ports.items() if is_whole or name in needed.read or name in chosen]
+    computed = {port.name: _computed_type(port, own.get(port.name)) for port in kept}
+    order = [port.name for port in kept]
+    is_reordered = set(fed) == set(order) and list(fed) != order
+    notes = dict.fromkeys([*loaded.notes, *model.notes])
+    if is_reordered:
+        notes[f"The inputs keep the model's order, {order}, not that of --input."] = None
+    return Part(loaded, model, needed, kept, computed, frozen, list(notes))
+
+
+def normalized(
+    model: SourceModel, inputs: Sequence[Port], outputs: Sequence[str]
+) -> tuple[SourceModel, Sequence[str]]:
+    """The model as its frontend makes it ready for these ends, and its outputs."""
+    source = model.graph
     outputs = list(dict.fromkeys(outputs or source.outputs))
     if not outputs:
         raise ConversionError("it has no outputs. Name some with --output.")
     if model.normalize:
         is_cut = not set(outputs) >= set(source.outputs)
-        model = model.normalize(list(chosen.values()), outputs)
-        outputs = model.graph.outputs
+        model = model.normalize(inputs, outputs)
+        outputs = list(model.graph.outputs)
         if is_cut:  # the outputs that were left out still mark it as such
             model = model._replace(graph=model.graph._replace(outputs=[*outputs, *source.outputs]))
-    return model, chosen, outputs
+    return model, outputs
 
 
-def extract_between(
-    model: SourceModel, chosen: dict[str, Port], outputs: Sequence[str], table: ExtractorTable
-) -> Graph:
-    source = model.graph
-    ports = {port.name: _overridden(port, chosen.get(port.name)) for port in source.inputs}
-    cuts = [port for name, port in chosen.items() if name not in ports]
-    needed = plan(source, outputs, chosen)
-    refuse_unsupported(needed, table)
-    for cut in cuts:
-        if cut.name not in needed.read:
-            raise UsageError(f"--input names {cut.name!r}, which no output depends on")
-        ports[cut.name] = _typed_cut(model, cut, ports, table)
-
-    is_whole = not cuts and set(outputs) >= set(source.outputs)
-    kept = [p for name, p in ports.items() if is_whole or name in needed.read or name in chosen]
-    values = _inputs(kept)
-    results = extract(needed, values, table)
-    return Graph(list(values.values()), results, outputs, model.states, model.metadata)
-
-
-def _by_name(source: SourceGraph, inputs: Sequence[Port]) -> dict[str, Port]:
+def _by_name(source: SourceGraph, inputs: Sequence[Port], fixed: Sequence[Port]) -> dict[str, Port]:
     """Shapes without names go to the model's inputs, in order."""
+    taken = {port.name for port in fixed}
     if any(not port.name for port in inputs):
-        if any(port.name for port in inputs) or len(inputs) != len(source.inputs):
-            names = ", ".join(repr(port.name) for port in source.inputs)
+        free = [port.name for port in source.inputs if port.name not in taken]
+        if any(port.name for port in inputs) or len(inputs) != len(free):
+            names = ", ".join(map(repr, free))
             raise UsageError(f"--input needs a name for each shape, or a shape for each of {names}")
-        inputs = [p._replace(name=own.name) for p, own in zip(inputs, source.inputs, strict=True)]
+        inputs = [port._replace(name=name) for port, name in zip(inputs, free, strict=True)]
     chosen = {port.name: port for port in inputs}
-    if len(chosen) != len(inputs):
+    if len(chosen.keys() | taken) != len(inputs) + len(fixed):
         raise UsageError("--input names a tensor twice")
     return chosen
 
 
-def _check_names(source: SourceGraph, option: str, names: Sequence[str]) -> None:
-    if not names:
-        return
-    tensors = {name for node in source.nodes for name in node.outputs if name}
-    tensors.update(source.constants, (port.name for port in source.inputs))
-    for name in names:
-        if name not in tensors:
-            ends = [port.name for port in source.inputs] if option == "--input" else source.outputs
-            hint = suggestion(name, tensors) or f" The model's own: {', '.join(map(repr, ends))}."
-            raise UsageError(f"{option} names {name!r}, but the model has no such tensor.{hint}")
+def _check_sole_readers(needed: Plan, names: Names) -> None:
+    for tensor, reader in names.readers.items():
+        for node in (step.node for step in needed.steps if tensor in step.node.inputs):
+            if node.name != reader.name:
+                raise UsageError(
+                    f"--input names a port of {reader}, but {node} reads the same tensor. "
+                    f"Name {tensor!r} itself to feed both."
+                )
 
 
 def _overridden(port: Port, given: Port | None) -> Port:
@@ -84,20 +123,23 @@ def _overridden(port: Port, given: Port | None) -> Port:
     )
 
 
-def _inputs(ports: Sequence[Port]) -> dict[str, Value]:
-    values = {}
-    for name, type, shape in ports:
-        if type is None:
-            raise ConversionError(
-                f"the input {name!r} is not a tensor of a supported type. "
-                "Cut the graph behind it with --input."
-            )
-        values[name] = Value(type, shape, name)
-    return values
+def _type(port: Port) -> ElementType:
+    if port.type is None:
+        raise ConversionError(
+            f"the input {port.name!r} is not a tensor of a supported type. "
+            "Cut the graph behind it with --input."
+        )
+    return port.type
+
+
+def _computed_type(port: Port, own: Port | None) -> ElementType:
+    type = _type(port)
+    is_pixel = type.is_integer and type.bits <= 16
+    return own.type if is_pixel and own and own.type and own.type.is_float else type
 
 
 def _typed_cut(
-    model: SourceModel, cut: Port, ports: dict[str, Port], table: ExtractorTable
+    model: SourceModel, cut: Port, ports: dict[str, Port], table: ExtractorTable, is_fed: bool
 ) -> Port:
     """What the user left open comes from the tensor's ancestors, or else from the file."""
     if cut.type and cut.shape is not None:
@@ -105,15 +147,32 @@ def _typed_cut(
     try:
         ancestors = plan(model.graph, [cut.name], ports)
         refuse_unsupported(ancestors, table)
-        read = _inputs([ports[name] for name in ancestors.free if name in ports])
-        (value,) = extract(ancestors, read, table)
+        read = [ports[name] for name in ancestors.free if name in ports]
+        (value,) = extract(ancestors, {x.name: Value(_type(x), x.shape) for x in read}, table)
         found = Port(cut.name, value.type, value.shape)
     except ConversionError:
         found = model.declared(cut.name) or Port(cut.name, types.f32)
     found = _overridden(found, cut)
-    if found.shape is None:
+    if found.shape is None and is_fed:
         example = f"{cut.name}[1,3,?,?]{{f32}}"
         raise ConversionError(
             f"the shape of {cut.name!r} cannot be inferred. Give it, as in --input {example!r}."
         )
     return found
+
+
+def _constant(port: Port, value: Array) -> Value:
+    """A single number fills the port's shape, and a list is laid out in it."""
+    type, shape = _type(port), static(port.shape)
+    if shape is not None and value.size == prod(shape):
+        value = value.reshape(shape)
+    elif shape is not None and not value.ndim and prod(shape) <= _LARGEST_FILL:
+        value = np.broadcast_to(value, shape)
+    elif shape is None and port.shape is not None and value.ndim < len(port.shape):
+        value = value.reshape((1,) * (len(port.shape) - value.ndim) + value.shape)
+    dims = value.shape if port.shape is None else port.shape
+    result = constant(value, type)
+    is_exact = type.is_float or np.array_equal(result.array("the value"), value)
+    if not is_exact or len(dims) != value.ndim or not all(map(may_equal, dims, value.shape)):
+        raise UsageError(f"the value for {port.name!r} does not fit {port.describe()}")
+    return result

@@ -1,8 +1,8 @@
 """Runs the extractors over planned source nodes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
-from moconv.errors import ConversionError, printable
+from moconv.errors import ConversionError, UnsupportedError, printable
 from moconv.graph import Tensor, Value, constant
 from moconv.graph.values import claim
 from moconv.source.extractors import ExtractorTable
@@ -49,10 +49,10 @@ class Body:
         return extract(self._plan, {name: given[name] for name in self._plan.free}, self._table)
 
 
-def refuse_unsupported(plan: Plan, table: ExtractorTable) -> None:
+def refuse_unsupported(plan: Plan, table: ExtractorTable, in_bodies: bool = True) -> None:
     """Report every operator that has no extractor, all in one message."""
     unsupported: dict[str, list[SourceNode]] = {}
-    for node in all_nodes(plan):
+    for node in all_nodes(plan) if in_bodies else (step.node for step in plan.steps):
         if table.find(node) is None:
             unsupported.setdefault(node.operator, []).append(node)
     if unsupported:
@@ -62,12 +62,19 @@ def refuse_unsupported(plan: Plan, table: ExtractorTable) -> None:
             + f" {nodes[0].label!r}"
             for operator, nodes in sorted(unsupported.items())
         ]
-        advice = "Cut them away with --input or --output, or install a plugin that extracts them."
-        raise ConversionError("\n".join(["it uses unsupported operators:", *lines, advice]))
+        advice = (
+            "Cut them away with --input or --output (`moconv inspect` shows where),\n"
+            "or install a plugin that extracts them."
+        )
+        raise UnsupportedError("\n".join(["it uses unsupported operators:", *lines, advice]))
 
 
 def extract(
-    plan: Plan, given: Mapping[str, Value], table: ExtractorTable, named: bool = True
+    plan: Plan,
+    given: Mapping[str, Value],
+    table: ExtractorTable,
+    named: bool = True,
+    advance: Callable[[int], None] | None = None,
 ) -> list[Value]:
     """Build the plan's outputs from the given values. `named`: the user knows its names."""
     scope = _Scope(given, plan.graph.constants)
@@ -78,6 +85,8 @@ def extract(
             _extract_node(step, inputs, scope, plan, table, named)
         except ConversionError as error:
             raise ConversionError(_in_context(error, step.node, inputs)) from error
+        if advance:
+            advance(1)
     return [scope[name] for name in plan.outputs]
 
 
@@ -94,7 +103,8 @@ def _extract_node(
         outer = {name: scope[name] for name in step.captures}
         attributes = {**attributes, **{k: Body(p, outer, table) for k, p in step.bodies.items()}}
     extractor = table.find(node)
-    assert extractor is not None, "refuse_unsupported comes first"
+    if extractor is None:
+        raise ConversionError("its operator is not supported")
     outputs = extractor(node, inputs, attributes)
     if isinstance(outputs, SourceGraph):
         outputs = _expanded(outputs, inputs, table)

@@ -84,7 +84,12 @@ class Extractor:
         outputs = self.function(*inputs, **keywords)
         return (outputs,) if isinstance(outputs, Value) else outputs
 
-    def _check_inputs(self, inputs: list[Value | None]) -> None:
+    def check(self, node: SourceNode) -> None:
+        """What can be told without its inputs' values."""
+        self._check_inputs([name or None for name in node.inputs])
+        self._checked_attributes(node.attributes)
+
+    def _check_inputs(self, inputs: list[Any]) -> None:
         required, named, takes_more = self._signature[:3]
         while inputs and inputs[-1] is None:
             inputs.pop()
@@ -115,6 +120,8 @@ class Extractor:
 
 def _conforms(value: object, annotation: Any) -> bool:
     if type(value) is annotation or annotation in (Parameter.empty, Any):
+        return True
+    if isinstance(value, SourceGraph):  # it is yet to become a Body
         return True
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Literal:
@@ -180,6 +187,16 @@ class ExtractorTable:
                     "Uninstall one of them."
                 )
             self._versions.setdefault(extractor.operator, []).append(extractor)
+
+    def objection(self, node: SourceNode) -> str:
+        """Why the node cannot be extracted, as far as its record tells."""
+        if (extractor := self.find(node)) is None:
+            return f"no plugin extracts it (version {node.version})"
+        try:
+            extractor.check(node)
+        except ConversionError as error:
+            return str(error)
+        return ""
 
     def find(self, node: SourceNode) -> Extractor | None:
         """The newest extractor that is not newer than the node."""

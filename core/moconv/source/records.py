@@ -1,6 +1,6 @@
 """The plain records that a frontend's reader returns."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -63,3 +63,7 @@ class SourceModel(NamedTuple):
     metadata: Metadata = MappingProxyType({})
     notes: Sequence[str] = ()
     """Sentences for the user."""
+    side_inputs: Container[str] = ()
+    """Inputs, such as states, that `--batch` and preprocessing leave alone unless it names them."""
+    inner_tensors: Sequence[str] = ()
+    """The file's tensors in the order that they are computed, if normalizing has renamed them."""

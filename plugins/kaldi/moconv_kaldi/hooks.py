@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from moconv import hookimpl
-from moconv.formats import Frontend, Operators, Option
+from moconv.formats import Frontend, Operators, Option, Runner
 
 if TYPE_CHECKING:
     from moconv.graph import Declaration
@@ -24,6 +24,12 @@ _OPTIONS = [
     Option("counts", "Subtract the log priors of these counts; '' takes the model's.", str, "FILE"),
     Option("remove_output_softmax", "Drop the last layer if it is a softmax.", bool),
 ]
+_RUNNER = Runner(
+    "Kaldi",
+    Path(__file__).with_name("runner.py"),
+    "Put its programs on the PATH, or name their folder with --reference.",
+    needs_its_python=False,
+)
 
 
 def _detect(path: Path, head: bytes) -> bool:
@@ -48,7 +54,9 @@ def _listing(operators: Operators) -> Operators:
 
 @hookimpl
 def frontends() -> Iterable[Frontend]:
-    yield Frontend(FRAMEWORK, _detect, _load, [".mdl", ".nnet", ".raw"], _OPTIONS, _listing)
+    yield Frontend(
+        FRAMEWORK, _detect, _load, [".mdl", ".nnet", ".raw"], _OPTIONS, _listing, _RUNNER
+    )
 
 
 @hookimpl

@@ -50,6 +50,7 @@ def _normalized(
 ) -> SourceModel:
     network, outputs = model.network, list(outputs)
     features = _cut(network, inputs, outputs)
+    named = [name for name, x in network.nodes.items() if name == x.name and x.operator != "Input"]
     notes = _adjust_scores(model, files[1:], options, outputs)
     factor = options.frame_subsampling_factor
     if model.looks_like_chain and factor is None:
@@ -60,7 +61,15 @@ def _normalized(
     streaming = options.streaming or options.remove_memory
     graph, states, metadata = plan(network, features, outputs, factor or 1, streaming)
     states = {} if options.remove_memory else states
-    return SourceModel(graph, files, states=states, metadata={"kaldi": metadata}, notes=notes)
+    return SourceModel(
+        graph,
+        files,
+        states=states,
+        metadata={"kaldi": metadata},
+        notes=notes,
+        side_inputs={port.name for port in graph.inputs} - {features},
+        inner_tensors=named,
+    )
 
 
 def _cut(network: Network, inputs: Sequence[Port], outputs: Sequence[str]) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from moconv import hookimpl
-from moconv.formats import Frontend, Option
+from moconv.formats import Frontend, Option, Runner
 from moconv_mxnet.files.pairs import is_parameters, is_symbol
 
 if TYPE_CHECKING:
@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 FRAMEWORK = "mxnet"
 
 _OPTIONS = [Option("input_symbol", "The symbol file that goes with a .params file.", str, "PATH")]
+_RUNNER = Runner(
+    "MXNet",
+    Path(__file__).with_name("runner.py"),
+    "Install mxnet, or name an environment that has it with --reference.",
+)
 
 
 def _detect(path: Path, head: bytes) -> bool:
@@ -31,7 +36,7 @@ def _load(path: Path, input_symbol: str | None = None) -> SourceModel:
 
 @hookimpl
 def frontends() -> Iterable[Frontend]:
-    yield Frontend(FRAMEWORK, _detect, _load, [".json", ".params"], _OPTIONS)
+    yield Frontend(FRAMEWORK, _detect, _load, [".json", ".params"], _OPTIONS, runner=_RUNNER)
 
 
 @hookimpl

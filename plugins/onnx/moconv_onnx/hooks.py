@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from moconv import hookimpl
-from moconv.formats import Frontend
+from moconv.formats import Frontend, Runner
 
 if TYPE_CHECKING:
     from moconv.graph import Declaration
@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     from moconv.source import SourceModel
 
 FRAMEWORK = "onnx"
+_RUNNER = Runner(
+    "onnxruntime",
+    Path(__file__).with_name("runner.py"),
+    "Install onnxruntime, or name an environment that has it with --reference.",
+)
 
 
 def _detect(path: Path, head: bytes) -> bool:
@@ -29,9 +34,15 @@ def _load(path: Path) -> SourceModel:
     return read(path)
 
 
+def _describe(path: Path) -> dict[str, list[str]]:
+    from moconv_onnx.reader import describe
+
+    return describe(path)
+
+
 @hookimpl
 def frontends() -> Iterable[Frontend]:
-    yield Frontend(FRAMEWORK, _detect, _load, suffixes=[".onnx"])
+    yield Frontend(FRAMEWORK, _detect, _load, [".onnx"], runner=_RUNNER, describe=_describe)
 
 
 @hookimpl

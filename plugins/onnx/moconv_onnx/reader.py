@@ -26,4 +26,12 @@ def read(path: Path) -> SourceModel:
         infos = (*model.graph.value_info, *model.graph.output)
         return next((end for end in map(port, infos) if end.name == name and end.type), None)
 
-    return SourceModel(graph, tensors.files, declared)
+    return SourceModel(graph, tensors.files, declared, notes=list(tensors.missing))
+
+
+def describe(path: Path) -> dict[str, list[str]]:
+    model = SCHEMA.read(SourceFile(path), "Model")
+    return {
+        "opsets": [f"{x.domain or 'ai.onnx'} {x.version}" for x in model.opset_import],
+        "producer": [f"{model.producer_name} {model.producer_version}".strip() or "not named"],
+    }

@@ -6,8 +6,8 @@ SCHEMA = Schema(
     "moconv.onnx",
     {
         "Model": """
-            Graph graph = 7; repeated OperatorSet opset_import = 8;
-            repeated Function functions = 25""",
+            string producer_name = 2; string producer_version = 3; Graph graph = 7;
+            repeated OperatorSet opset_import = 8; repeated Function functions = 25""",
         "Function": """
             string name = 1; repeated string input = 4; repeated string output = 5;
             repeated Node node = 7; repeated OperatorSet opset_import = 9; string domain = 10;

@@ -29,9 +29,13 @@ def element_type(code: int, may_be_packed: bool = False) -> ElementType:
 
 
 class Unreadable(NamedTuple):
-    """A tensor of a type that is not supported, which matters only if the outputs need it."""
+    """A tensor that cannot be read, which matters only if the outputs need it."""
 
-    code: int
+    reason: str
+
+
+class _MissingFileError(ConversionError):
+    pass
 
 
 class Sparse(NamedTuple):
@@ -44,6 +48,7 @@ class TensorReader:
     def __init__(self, model: SourceFile) -> None:
         self._model = model
         self._external: dict[str, SourceFile] = {}
+        self.missing: dict[str, None] = {}
 
     @property
     def files(self) -> list[SourceFile]:
@@ -51,9 +56,12 @@ class TensorReader:
 
     def read(self, proto: Any, name: str) -> Tensor | Unreadable:
         if (type := ELEMENT_TYPES.get(proto.data_type)) is None:
-            return Unreadable(proto.data_type)
+            return Unreadable(f"ONNX's data type {proto.data_type} is not supported")
         try:
             return Tensor(type, tuple(proto.dims), self._data(proto, type))
+        except _MissingFileError as error:
+            self.missing[f"A weight cannot be read: {error}"] = None
+            return Unreadable(str(error))
         except ConversionError as error:
             raise ConversionError(f"tensor {name!r}: {error}") from error
 
@@ -106,7 +114,7 @@ class TensorReader:
             folders = self._model.path.parent, self._model.path.resolve().parent
             paths = [Path(folder, *written.parts) for folder in folders]
             if not (found := [path for path in paths if path.is_file()]):
-                raise ConversionError(
+                raise _MissingFileError(
                     f"its data is in {str(paths[0])!r}, which is missing. "
                     "Put that file beside the model."
                 )

@@ -49,6 +49,13 @@ def of_signature(records: Records, signature: Any) -> tuple[list[Port], list[str
     return inputs + [port for port in records.inputs if port.name in needed], outputs
 
 
+def declared_outputs(signature: Any) -> dict[str, Port]:
+    return {
+        x.key: Port(x.key, tensors.element_type(x.value.dtype), tensors.shape(x.value.tensor_shape))
+        for x in (signature.outputs if signature else ())
+    }
+
+
 def of_graph(records: Records) -> tuple[list[Port], list[str]]:
     """The outputs are the nodes that nothing reads, apart from upkeep and its leftovers."""
     readers: dict[str, list[str]] = {}

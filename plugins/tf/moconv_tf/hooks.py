@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from moconv import hookimpl
-from moconv.formats import Frontend, Operators, Option
+from moconv.formats import Frontend, Operators, Option, Runner
 from moconv_tf.files.kinds import kind_of
 
 if TYPE_CHECKING:
@@ -23,6 +23,11 @@ _OPTIONS = [
     Option("input_checkpoint", "The checkpoint that holds the variables.", str, "PATH"),
     Option("detection_output", "Pack detections into rows of 7 numbers.", bool),
 ]
+_RUNNER = Runner(
+    "TensorFlow",
+    Path(__file__).with_name("runner.py"),
+    "Install tensorflow, or name an environment that has it with --reference.",
+)
 
 
 def _detect(path: Path, head: bytes) -> bool:
@@ -40,9 +45,24 @@ def _listing(operators: Operators) -> Operators:
     return {family: names - {"DetectionOutput", "Refused"} for family, names in operators.items()}
 
 
+def _describe(path: Path) -> dict[str, list[str]]:
+    from moconv_tf.files.containers import describe
+
+    return describe(path)
+
+
 @hookimpl
 def frontends() -> Iterable[Frontend]:
-    yield Frontend(FRAMEWORK, _detect, _load, [".meta", ".pb", ".pbtxt"], _OPTIONS, _listing)
+    yield Frontend(
+        FRAMEWORK,
+        _detect,
+        _load,
+        [".meta", ".pb", ".pbtxt"],
+        _OPTIONS,
+        _listing,
+        _RUNNER,
+        _describe,
+    )
 
 
 @hookimpl

@@ -53,8 +53,9 @@ def read(path: Path, options: Options) -> SourceModel:
 
     listed = [SourceNode(node_of(name), "Placeholder", (), [name], {}) for name, *_ in others]
     graph = SourceGraph([*records.nodes, *listed], inputs, outputs, records.constants)
+    declared = ends.declared_outputs(container.signature).get
     return SourceModel(
-        graph, files, tensor_name=lambda x: x if x in keys else with_port(x), normalize=normalize
+        graph, files, declared, lambda x: x if x in keys else with_port(x), normalize
     )
 
 

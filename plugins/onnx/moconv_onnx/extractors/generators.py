@@ -87,7 +87,7 @@ def multinomial(
 def constant_(*, value: Any = None, sparse_value: Sparse | None = None) -> Value:
     """The reader has taken the plain ones. A sparse one stays so until the runtime compiles it."""
     if isinstance(value, Unreadable):
-        raise ConversionError(f"ONNX's data type {value.code} is not supported")
+        raise ConversionError(value.reason)
     if sparse_value is None or isinstance(sparse_value.values, Unreadable):
         raise ConversionError("it holds no tensor of a supported type")
     shape, indices = sparse_value.shape, sparse_value.indices.read()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from moconv import ConversionError, UsageError
 from moconv.graph import FileRange, SourceFile
 from moconv_tf.files.checkpoint import find_prefix
-from moconv_tf.files.kinds import is_text, kind_of, saved_model_in
+from moconv_tf.files.kinds import Kind, is_text, kind_of, saved_model_in
 from moconv_tf.files.schema import SCHEMA
 
 _HEAD_SIZE = 4096
@@ -24,7 +24,7 @@ class Container(NamedTuple):
     """Only TF2 has them."""
 
 
-def open_container(path: Path, signature: str | None, tags: Sequence[str] | None) -> Container:
+def _parsed(path: Path) -> tuple[SourceFile, Kind, Any]:
     file = SourceFile(saved_model_in(path) or path)
     head = FileRange(file, 0, _HEAD_SIZE).read()
     kind = kind_of(file.path, head) or ("MetaGraph" if path.suffix.lower() == ".meta" else "Graph")
@@ -39,6 +39,21 @@ def open_container(path: Path, signature: str | None, tags: Sequence[str] | None
         proto = SCHEMA.parse(FileRange(file, 0, file.size).read(), kind)
     else:
         proto = SCHEMA.read(file, kind)
+    return file, kind, proto
+
+
+def describe(path: Path) -> dict[str, list[str]]:
+    _, kind, proto = _parsed(path)
+    graphs = proto.meta_graphs if kind == "SavedModel" else [proto] * (kind == "MetaGraph")
+    return {
+        "container": [kind],
+        "tags": [",".join(x.meta_info_def.tags) for x in graphs if x.meta_info_def.tags],
+        "signatures": [name for x in graphs for name in sorted(_signatures(x.signature_def))],
+    }
+
+
+def open_container(path: Path, signature: str | None, tags: Sequence[str] | None) -> Container:
+    file, kind, proto = _parsed(path)
     if tags is not None and kind != "SavedModel":
         raise UsageError("--saved-model-tags is for a SavedModel, which this is not")
     if kind == "Graph":
@@ -74,10 +89,12 @@ def _tagged(graphs: Sequence[Any], tags: Sequence[str] | None) -> Any:
     raise UsageError(f"choose a MetaGraph with --saved-model-tags: the model has {present}")
 
 
+def _signatures(entries: Sequence[Any]) -> dict[str, Any]:
+    return {entry.key: entry.value for entry in entries if not entry.key.startswith("__saved")}
+
+
 def _signature(entries: Sequence[Any], name: str | None) -> Any:
-    signatures = {
-        entry.key: entry.value for entry in entries if not entry.key.startswith("__saved")
-    }
+    signatures = _signatures(entries)
     if name is None and len(signatures) <= 1:
         return next(iter(signatures.values()), None)
     if (name or "serving_default") not in signatures:

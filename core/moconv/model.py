@@ -1,0 +1,141 @@
+"""A converted model, and how it is saved."""
+
+import os
+from collections.abc import Mapping, Sequence
+from io import BytesIO
+from os import PathLike
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, BinaryIO, NamedTuple
+
+from moconv.errors import OutputError, UsageError, explaining
+from moconv.formats import Frontend, OutputFormat, find_output
+from moconv.graph import Graph, dump
+from moconv.output_files import replacing
+from moconv.pass_runner import Passes
+from moconv.preprocessing import Edges
+from moconv.registry import Registry
+from moconv.source import Port
+
+
+class Origin(NamedTuple):
+    """What a model was converted from."""
+
+    path: Path = Path("model")
+    frontend: Frontend | None = None
+    options: Mapping[str, Any] = MappingProxyType({})
+    files: Sequence[Path] = ()
+    edges: Edges | None = None
+
+
+class Saving(NamedTuple):
+    """What `save` does unless it is told otherwise."""
+
+    folder: Path | None = None
+    file: Path | None = None
+    name: str | None = None
+    compress_to_fp16: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        folder: str | PathLike[str] | None,
+        folder_or_file: str | PathLike[str] | None,
+        name: str | None,
+        compress_to_fp16: bool,
+    ) -> "Saving":
+        if name is not None and (Path(name).name != name or name in ("", "..")):
+            raise UsageError(f"--model-name takes a name, not the path {name!r}. Use -o for that.")
+        if folder_or_file is None:
+            return cls(None if folder is None else Path(folder), None, name, compress_to_fp16)
+        if folder is not None:
+            raise UsageError("give only one of -o, --output-dir and --output-model")
+        path = Path(folder_or_file)
+        if path.is_dir() or os.fspath(folder_or_file).endswith(("/", os.sep)):
+            return cls(path, None, name, compress_to_fp16)
+        return cls(None, path, name, compress_to_fp16)
+
+
+class Model:
+    """Its weights are still in the source files, until `save` copies them."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        registry: Registry,
+        passes: Passes,
+        origin: Origin = Origin(),  # noqa: B008
+        saving: Saving = Saving(),  # noqa: B008
+        notes: Sequence[str] = (),
+    ) -> None:
+        self.graph = graph
+        self.metadata = graph.metadata
+        self.name = saving.name or origin.path.stem or origin.path.absolute().stem
+        self.notes = notes
+        self.origin = origin
+        self._formats: list[OutputFormat] = registry.each("output_formats")
+        self._passes = passes
+        self._saving = saving
+
+    @property
+    def inputs(self) -> list[Port]:
+        ports = [Port(value.name, value.type, value.shape) for value in self.graph.inputs]
+        return [port for port in ports if port.name not in self.graph.states]
+
+    @property
+    def outputs(self) -> list[Port]:
+        named = zip(self.graph.output_names, self.graph.outputs, strict=True)
+        states = set(self.graph.states.values())
+        return [Port(name, value.type, value.shape) for name, value in named if name not in states]
+
+    def save(
+        self, path: str | PathLike[str] | None = None, *, compress_to_fp16: bool | None = None
+    ) -> list[Path]:
+        """Write to a model file or into a folder, and return the paths of the files."""
+        format, main = find_output(self._destination(path), self.name, self._formats)
+        paths = [main, *(main.with_suffix(suffix) for suffix in format.suffixes[1:])]
+        with explaining(f"cannot write {main}", OutputError):
+            graph, options = self._for(format, compress_to_fp16)
+            with replacing(paths, protected=self.origin.files) as files:
+                self._write(format, graph, files, options)
+        return paths
+
+    def to_openvino(self) -> Any:
+        """The model as an `openvino.Model`. No file is written."""
+        try:
+            import openvino
+        except ImportError as error:
+            raise UsageError('this needs OpenVINO. Run: pip install ".[verify]"') from error
+        format, _ = find_output(Path(), self.name, self._formats)
+        xml, weights = BytesIO(), BytesIO()
+        with explaining(f"cannot convert {self.origin.path}"):
+            graph, options = self._for(format, None)
+            self._write(format, graph, [xml, weights], options)
+        return openvino.Core().read_model(xml.getvalue(), weights.getvalue())
+
+    def _destination(self, path: str | PathLike[str] | None) -> Path:
+        if path is not None:
+            return Path(path)
+        if (file := self._saving.file) is None:
+            return (self._saving.folder or Path()) / f"{self.name}.xml"
+        is_named = any(file.suffix.lower() == format.suffixes[0] for format in self._formats)
+        return file if is_named else file.with_name(f"{file.name}.xml")
+
+    def _for(self, format: OutputFormat, compress: bool | None) -> tuple[Graph, dict[str, Any]]:
+        options = {
+            "compress_to_fp16": self._saving.compress_to_fp16 if compress is None else compress
+        }
+        return self._passes.run(
+            self.graph, format.name, {**self.origin.options, **options}
+        ), options
+
+    def _write(
+        self, format: OutputFormat, graph: Graph, files: Sequence[BinaryIO], options: dict[str, Any]
+    ) -> None:
+        watcher = self._passes.watcher
+        watcher.begin("write", sum(file.stat().st_size for file in self.origin.files))
+        format.write(graph, self.name, *files, advance=watcher.advance, **options)
+        watcher.end("write")
+
+    def __str__(self) -> str:
+        return dump(self.graph)

@@ -1,0 +1,69 @@
+"""Runs a runner script in a process of its own, which may be that of another environment."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from moconv.errors import VerificationError, printable
+from moconv.formats import Runner
+from moconv.graph import Array
+
+_QUIET = {"CI": "true", "ORT_DISABLE_TELEMETRY": "1"}  # turns the runtimes' usage statistics off
+_MISSING_MODULE = 3
+
+
+def run(
+    runner: Runner,
+    model: Path,
+    inputs: Mapping[str, Array],
+    outputs: Sequence[str],
+    options: Mapping[str, Any],
+    environment: str | PathLike[str] | None = None,
+) -> dict[str, Array]:
+    """The outputs that the runtime could give. `environment` is its Python, or its folder."""
+    python, folders = _python_and_folders(environment)
+    with tempfile.TemporaryDirectory(prefix="moconv-") as name:
+        folder = Path(name)
+        job = {
+            "model": model.absolute(),
+            "options": options,
+            "inputs": [*inputs],
+            "outputs": outputs,
+        }
+        (folder / "job.json").write_text(json.dumps(job, default=str), "utf-8")
+        np.savez(folder / "inputs.npz", *inputs.values())
+        worker = Path(__file__).with_name("worker.py")
+        done = subprocess.run(
+            [python if runner.needs_its_python else sys.executable, worker, runner.script, folder],
+            env=os.environ | _QUIET | {"PATH": os.pathsep.join([*folders, *os.get_exec_path()])},
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+        if done.returncode:
+            said = printable(" ".join(done.stderr.split())[-600:]) or f"status {done.returncode}"
+            advice = f" {runner.advice}" if done.returncode == _MISSING_MODULE else ""
+            raise VerificationError(f"{runner.name} cannot run the model: {said}.{advice}")
+        with np.load(folder / "outputs.npz") as results:
+            return {outputs[int(at)]: x for at, x in results.items()}
+
+
+def _python_and_folders(environment: str | PathLike[str] | None) -> tuple[str, list[str]]:
+    if environment is None:
+        return sys.executable, []
+    path = Path(environment).absolute()
+    if python := shutil.which(environment):
+        return python, [str(Path(python).absolute().parent)]
+    if not path.is_dir():
+        raise VerificationError(f"{path} is neither a Python nor the folder of an environment")
+    folders = [str(path / name) for name in ("bin", "Scripts", "")]
+    return shutil.which("python", path=os.pathsep.join(folders)) or sys.executable, folders

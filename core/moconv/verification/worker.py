@@ -1,0 +1,30 @@
+"""`python worker.py RUNNER FOLDER`, in a framework's environment, where moconv may be missing."""
+
+import json
+import runpy
+import sys
+from pathlib import Path
+
+
+def main(script: str, folder: Path) -> None:
+    import numpy as np
+
+    job = json.loads((folder / "job.json").read_text("utf-8"))
+    stored = np.load(folder / "inputs.npz")
+    inputs = {name: stored[f"arr_{at}"] for at, name in enumerate(job["inputs"])}
+    results = runpy.run_path(script)["run"](
+        Path(job["model"]), inputs, job["outputs"], job["options"]
+    )
+    arrays = {
+        str(at): np.asarray(results[x]) for at, x in enumerate(job["outputs"]) if x in results
+    }
+    plain = {key: x for key, x in arrays.items() if x.dtype.kind in "biuf"}
+    np.savez(folder / "outputs.npz", **plain)  # type: ignore[arg-type]
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1], Path(sys.argv[2]))
+    except Exception as error:
+        print(error, file=sys.stderr)
+        sys.exit(3 if isinstance(error, ImportError) else 1)
