@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PROJECTS := pyproject.toml $(wildcard plugins/*/pyproject.toml)
 
-.PHONY: example test docs kaldi mxnet lint install-check benchmark benchmark-kaldi benchmark-mxnet
+.PHONY: example test docs kaldi mxnet mo lint install-check benchmark benchmark-kaldi benchmark-mxnet
 
 example: .venv/installed
 	$(BIN)/moconv convert examples/tiny_cnn.onnx -o build
@@ -27,6 +27,13 @@ build/mxnet/installed:
 	build/mxnet/bin/pip install -q mxnet==1.9.1 'numpy<1.24'
 	touch $@
 
+# OpenVINO's last Model Optimizer, which the flags and two benchmarks are compared with.
+mo: build/mo-venv/bin/mo
+
+build/mo-venv/bin/mo:
+	$(PYTHON) -m venv build/mo-venv
+	build/mo-venv/bin/pip install -q openvino-dev==2023.3.0 mxnet==1.9.1 'numpy<1.24'
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -41,11 +48,9 @@ benchmark:
 	build/benchmark-venv/bin/pip install -q -r benchmarks/requirements.txt ".[all]"
 	build/benchmark-venv/bin/python -m benchmarks.run $(MODELS)
 
-benchmark-kaldi benchmark-mxnet: benchmark-%: %
+benchmark-kaldi benchmark-mxnet: benchmark-%: % mo
 	$(PYTHON) -m venv build/benchmark-venv
 	build/benchmark-venv/bin/pip install -q -r requirements-dev.txt ".[all]"
-	$(PYTHON) -m venv build/mo-venv
-	build/mo-venv/bin/pip install -q openvino-dev==2023.3.0 mxnet==1.9.1 'numpy<1.24'
 	build/benchmark-venv/bin/python -m benchmarks.$* build/mo-venv/bin/mo
 
 .venv/installed: $(PROJECTS)

@@ -1,5 +1,7 @@
 import os
+import shutil
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("CI", "true")  # keeps OpenVINO's usage statistics off
@@ -17,3 +19,26 @@ settings.register_profile(
 )
 settings.register_profile("thorough", settings.get_profile("quick"), max_examples=1500)
 settings.load_profile("quick")
+
+
+def pytest_generate_tests(metafunc):
+    if "kind" in metafunc.fixturenames and "sample" in metafunc.fixturenames:
+        from tests.support.samples import WRITERS
+
+        metafunc.parametrize("kind", WRITERS)
+
+
+@pytest.fixture(scope="session")
+def written_samples():
+    return {}
+
+
+@pytest.fixture
+def sample(kind, written_samples, tmp_path_factory, tmp_path):
+    """A copy, in the folder `model`, of each kind of model in turn."""
+    from tests.support.samples import WRITERS
+
+    if kind not in written_samples:
+        written_samples[kind] = WRITERS[kind](tmp_path_factory.mktemp(kind))
+    original = written_samples[kind]
+    return original.moved(shutil.copytree(original.model.parent, tmp_path / "model"))

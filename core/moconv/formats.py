@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from moconv.errors import ConversionError, UsageError, suggestion
-from moconv.not_models import refuse_non_model
+from moconv.errors.not_models import refuse_non_model as refuse_non_model
 
 if TYPE_CHECKING:
     from moconv.source import SourceModel

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from moconv.errors import MoconvError, UsageError, explaining
 from moconv.formats import find_frontend
+from moconv.graph import Tensor
 from moconv.registry import Registry
 from moconv.source import Plan, Port, SourceGraph, SourceModel, SourceNode, plan
 from moconv.source.cutting import normalized
@@ -72,7 +73,9 @@ def _examined(report: Inspection, loaded: SourceModel, table: ExtractorTable) ->
     except MoconvError as error:
         problems.append(str(error))
     graphs = list(_with_bodies(loaded.graph))
-    tensors = {id(x): x for graph in (*graphs, source.graph) for x in graph.constants.values()}
+    held = [x for graph in graphs for node in graph.nodes for x in node.attributes.values()]
+    held += [x for graph in graphs for x in graph.constants.values()]
+    tensors = {id(x): x for x in held if isinstance(x, Tensor)}
     report = report._replace(
         inputs=source.graph.inputs,
         outputs=[loaded.declared(name) or Port(name) for name in outputs],

@@ -40,7 +40,11 @@ def replacing(paths: Sequence[Path], protected: Sequence[Path]) -> Iterator[list
     except BaseException:
         _remove(new, new_folders)
         raise
-    _remove(old, [])
+    try:
+        _remove(old, [])
+    except KeyboardInterrupt:
+        _remove(old, [])
+        raise
 
 
 def _rename_all(moves: Sequence[tuple[Path, Path]]) -> None:

@@ -56,7 +56,7 @@ def test_the_commands_show_it_and_take_its_option(install, toy, tmp_path):
         "toy",
         "toy.lower-repeat",
     ]
-    assert "Leave out the first steps. [toy]" in " ".join(
+    assert "For toy: --skip-steps INTEGER Leave out the first steps." in " ".join(
         moconv_command("convert", "--help").out.split()
     )
     assert "f32[6]" in moconv_command("convert", toy, "--skip-steps", 2, "-o", tmp_path).out

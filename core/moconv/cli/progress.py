@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from moconv.errors import UsageError, suggestion
+from moconv.errors import MoconvError, UsageError, suggestion
 from moconv.watcher import Watcher
 
 if TYPE_CHECKING:
@@ -71,6 +71,15 @@ def display(quiet: bool, verbose: bool, dumped: Sequence[str]) -> Iterator[Displ
     shown = Display(quiet, verbose, dumped)
     try:
         yield shown
+    except MoconvError as error:
+        cause: BaseException | None = error
+        while isinstance(cause, MoconvError):
+            cause = cause.__cause__
+        if verbose and cause:
+            import traceback
+
+            traceback.print_exception(cause)
+        raise
     finally:
         shown.clear()
     for name in dumped:

@@ -11,8 +11,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from moconv.errors import ConversionError
+from moconv.errors.not_models import refuse_stand_in
 from moconv.graph.types import Array, ElementType, Ints, type_of
-from moconv.not_models import refuse_stand_in
 
 _BAND_WIDTH = 24
 _LEAST_PIECE = 64 * 1024

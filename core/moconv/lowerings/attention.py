@@ -7,6 +7,7 @@ from moconv import ops
 from moconv.errors import ConversionError
 from moconv.graph import Operand, Value, constant, types
 from moconv.lowerings.basics import arange, cast, concat, part, shape_of, size, unsqueeze, vector
+from moconv.ops.checks import of_rank
 
 
 class Attended(NamedTuple):
@@ -47,6 +48,8 @@ def attention(
     may_be_blind: bool = True,
 ) -> Attended:
     """Query heads may share key and value heads. A query that may see no key gives zeros."""
+    for x in (query, key, value):
+        of_rank(x, 4, "each of query, key and value")
     key, value = repeated_heads(key, query), repeated_heads(value, query)
     factor = score_factor(query, scale)
     scores = ops.MatMul(query, key, transpose_b=True) * factor

@@ -9,6 +9,9 @@ from moconv.source.extractors import ExtractorTable
 from moconv.source.ordering import Plan, Step, all_nodes, plan
 from moconv.source.records import SourceGraph, SourceNode
 
+MISFIT = "its inputs or attributes do not fit its extractor"
+"""For what no extractor foresaw. `--verbose` shows the traceback."""
+
 
 class _Scope(dict[str, Value]):
     """Values by tensor name. A constant becomes a value when it is first read."""
@@ -85,6 +88,9 @@ def extract(
             _extract_node(step, inputs, scope, plan, table, named)
         except ConversionError as error:
             raise ConversionError(_in_context(error, step.node, inputs)) from error
+        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+            cause = ConversionError(f"{MISFIT} ({printable(repr(error)[:200])})")
+            raise ConversionError(_in_context(cause, step.node, inputs)) from error
         if advance:
             advance(1)
     return [scope[name] for name in plan.outputs]

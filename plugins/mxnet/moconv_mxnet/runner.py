@@ -9,12 +9,17 @@ from typing import Any
 
 import mxnet as mx
 
+_NUMPY_SHAPES = (0xF993FACA).to_bytes(4, "little")
+
 
 def run(
     model: Path, inputs: dict[str, Any], outputs: list[str], options: dict[str, Any]
 ) -> dict[str, Any]:
-    os.environ.update(MXNET_SUBGRAPH_BACKEND="NONE", MXNET_MKLDNN_ENABLED="0")  # its plain kernels
+    os.environ["MXNET_SUBGRAPH_BACKEND"] = "NONE"  # fusing would hide inner tensors
     symbol_file, *parameter_files = options["files"]
+    for file in parameter_files:
+        with Path(file).open("rb") as stream:
+            mx.set_np_shape(stream.read(28).endswith(_NUMPY_SHAPES))
     inner = _cut(Path(symbol_file).read_text("utf-8-sig"), inputs).get_internals()
     listed = inner.list_outputs()
     names = [name for name in outputs if name in listed]

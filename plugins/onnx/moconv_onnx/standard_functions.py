@@ -15,6 +15,13 @@ from moconv_onnx.schema import SCHEMA
 from moconv_onnx.tensors import ELEMENT_TYPES, TensorReader
 
 _TYPE_CODES = {type: code for code, type in ELEMENT_TYPES.items()}
+_OBJECTIONS = (
+    onnx.checker.ValidationError,
+    onnx.shape_inference.InferenceError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
 
 
 def definition(node: SourceNode, inputs: Sequence[Value | None]) -> SourceGraph:
@@ -27,7 +34,7 @@ def definition(node: SourceNode, inputs: Sequence[Value | None]) -> SourceGraph:
     call = node._replace(inputs=[f"input {at}" * (x is not None) for at, x in enumerate(inputs)])
     try:
         function = SCHEMA.parse(_function(schema, call, inputs), "Function")
-    except (onnx.checker.ValidationError, RuntimeError, TypeError, ValueError) as error:
+    except _OBJECTIONS as error:
         raise ConversionError(f"ONNX's definition does not accept it: {error}") from error
     if not function.node:
         raise ConversionError("ONNX's definition does not accept its inputs or attributes")

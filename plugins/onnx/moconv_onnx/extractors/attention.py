@@ -107,7 +107,10 @@ def flex_attention(
     softmax_precision: Literal[1, 10, 11, 16] | None = None,
 ) -> Value:
     def modified(x: Value, body: Body | None) -> Value:
-        return x if body is None else body(x, *body.captured)[0]
+        results = [x] if body is None else body(x, *body.captured)
+        if len(results) != 1:
+            raise ConversionError("each of its graphs must give one result")
+        return results[0]
 
     widened = types.f32 if query.type.bits < 32 else query.type
     type = element_type(softmax_precision) if softmax_precision else widened

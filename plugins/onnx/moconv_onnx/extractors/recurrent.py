@@ -8,7 +8,7 @@ from moconv import ConversionError, ops
 from moconv.graph import Floats, Value
 from moconv.lowerings.basics import concat, full, size, transpose, vector
 from moconv.lowerings.recurrent import Activation, Cell, Direction, Weights, recurrent, summed_bias
-from moconv.ops.checks import check_dims
+from moconv.ops.checks import check_dims, of_rank
 from moconv.plugin import Extractors
 from moconv_onnx.extractors.activations import named_activation, parameters_of
 
@@ -48,6 +48,7 @@ def run_layer(
     def swapped(value: Value) -> Value:
         return value if layout else transpose(value, [1, 0, 2])
 
+    of_rank(weights.state, 3, "the recurrent weights")
     count, hidden = 1 + (direction == "bidirectional"), hidden_size or weights.state.dims[-1]
     check_dims(weights.state, (count, weights.state.dims[1], hidden), "recurrent weights")
     if not isinstance(weights.state.dims[-1], int):

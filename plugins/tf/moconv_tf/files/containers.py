@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from moconv import ConversionError, UsageError
+from moconv.formats import refuse_non_model
 from moconv.graph import FileRange, SourceFile
 from moconv_tf.files.checkpoint import find_prefix
 from moconv_tf.files.kinds import Kind, is_text, kind_of, saved_model_in
@@ -27,6 +28,8 @@ class Container(NamedTuple):
 def _parsed(path: Path) -> tuple[SourceFile, Kind, Any]:
     file = SourceFile(saved_model_in(path) or path)
     head = FileRange(file, 0, _HEAD_SIZE).read()
+    if not kind_of(file.path, head):
+        refuse_non_model(head)
     kind = kind_of(file.path, head) or ("MetaGraph" if path.suffix.lower() == ".meta" else "Graph")
     if kind == "Keras":
         raise ConversionError(
