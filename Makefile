@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PROJECTS := pyproject.toml $(wildcard plugins/*/pyproject.toml)
 
-.PHONY: example test docs kaldi mxnet mo lint install-check benchmark benchmark-kaldi benchmark-mxnet
+.PHONY: example test docs kaldi mxnet caffe mo lint install-check benchmark benchmark-kaldi benchmark-mxnet
 
 example: .venv/installed
 	$(BIN)/moconv convert examples/tiny_cnn.onnx -o build
@@ -27,6 +27,18 @@ build/mxnet/installed:
 	build/mxnet/bin/pip install -q mxnet==1.9.1 'numpy<1.24'
 	touch $@
 
+# The real Caffe, which wrote the tests' fixtures. `moconv verify` is tested with it too.
+caffe: build/caffe/bin/caffe
+	cd tests/plugins/caffe && $(CURDIR)/build/caffe/bin/python write_fixtures.py
+
+# Its package does not pin the OpenCV that it links to, so its dependencies are named here.
+build/caffe/bin/caffe:
+	micromamba create -q -y -p $(CURDIR)/build/caffe -c conda-forge python=3.8 pip six \
+		opencv=4.2 boost=1.72 glog=0.4 gflags=2.2 leveldb lmdb "mkl<2021" protobuf=3.12
+	build/caffe/bin/pip install -q scikit-image
+	micromamba install -q -y -p $(CURDIR)/build/caffe $$(micromamba search --json \
+		-c conda-forge caffe=1.0=py38h28b2f45_209 | awk -F'"' '$$2 == "url" { print $$4 }')
+
 # OpenVINO's last Model Optimizer, which the flags and two benchmarks are compared with.
 mo: build/mo-venv/bin/mo
 
@@ -39,7 +51,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-install-check:
+install-check: .venv/installed-dev
 	PYTHON=$(PYTHON) bash .ci/install-check
 
 # An environment of its own, with moconv installed as users get it.

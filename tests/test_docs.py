@@ -17,11 +17,14 @@ def page(name):
     return (ROOT / name).read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", ["onnx", "tensorflow", "mxnet", "kaldi"])
+@pytest.mark.parametrize("name", ["onnx", "tensorflow", "mxnet", "kaldi", "pytorch", "caffe"])
 def test_the_operator_table_is_what_the_command_prints(name):
     text = page(f"docs/{name}.md")
     assert updated(text) == text, "run: make docs"
-    assert updated(text.replace("`Softmax`, ", "")).count("`Softmax`") == 1
+    assert (
+        "`, `"
+        in updated(f"{text.split('| Family | Operators |')[0]}| outdated |\n").split("-->")[1]
+    )
 
 
 def test_every_pass_for_the_runtime_is_explained():

@@ -48,6 +48,7 @@ MAY_IMPORT = {
     "verification": {"api", "formats", "graph", "model", "registry", "source"},
 }
 PUBLIC = (
+    "companions",
     "formats",
     "graph",
     "graph.dims",

@@ -3,12 +3,12 @@ import pytest
 
 import moconv
 from moconv import ops
+from moconv.testing import normal, run
 from tests.support import kaldi, mxnet
 from tests.support.command import moconv_command
-from tests.support.runtime import normal, run
 from tests.support.samples import SHAPE, write_onnx
 
-REFERENCES = {"mxnet": mxnet.PYTHON, "kaldi": mxnet.ROOT / "build" / "kaldi"}
+REFERENCES = {"mxnet": mxnet.PYTHON, **{x: mxnet.ROOT / "build" / x for x in ("kaldi", "caffe")}}
 
 
 def verify(sample, kind, *arguments):
@@ -25,7 +25,7 @@ def test_a_fault_planted_in_an_extractor_is_located(sample, kind, monkeypatch):
     monkeypatch.setattr(ops.Tanh, "name", "Atan")  # the op that each of their extractors calls
     monkeypatch.setattr(ops.Atan, "name", "Tanh")
     result = verify(sample, kind)
-    name = "component3" if kind == "kaldi_text" else "squash"
+    name = {"kaldi_text": "component3", "torch": "tanh"}.get(kind, "squash")
     assert result.status == 1 and "DIFFERS" in result.out
     assert f"The first node that differs is {name!r}" in result.out
 
@@ -60,7 +60,7 @@ def test_expected_outputs_need_no_framework(tmp_path):
 
 
 def test_a_missing_runtime_is_named(sample, kind, monkeypatch):
-    if not kind.startswith(("mxnet", "kaldi")):
+    if not kind.startswith(("mxnet", "kaldi", "caffe")):
         pytest.skip("its runtime is installed here")
     monkeypatch.setenv("PATH", "")
     result = moconv_command("verify", sample.model, *sample.arguments)

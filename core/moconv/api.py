@@ -30,7 +30,7 @@ class Flag(NamedTuple):
 
 
 def convert(
-    model: PathOrText | None = None,
+    model: PathOrText | object = None,
     *,
     input_model: Annotated[
         PathOrText | None, Flag(_FILES, "The same as MODEL.", "PATH", short=["-m", "-w"])
@@ -108,6 +108,7 @@ def convert(
     skip_pass: Annotated[
         str | Sequence[str], Flag(_PASSES, "Leave out a pass; see `moconv passes`.", "NAME", list)
     ] = (),
+    plugin: PathOrText | Sequence[PathOrText] = (),
     registry: Registry | None = None,
     watcher: Watcher | None = None,
     **frontend_options: Any,
@@ -136,4 +137,4 @@ def convert(
         static_shape,
         skip_pass.split(",") if isinstance(skip_pass, str) else skip_pass,
     )
-    return pipeline.run(job, registry or Registry(), watcher or Watcher())
+    return pipeline.run(job, Registry.of(registry, plugin), watcher or Watcher())

@@ -11,6 +11,7 @@ from moconv.errors import ConversionError, UsageError, suggestion
 from moconv.errors.not_models import refuse_non_model as refuse_non_model
 
 if TYPE_CHECKING:
+    from moconv.registry import Registry
     from moconv.source import SourceModel
 
 _HEAD_SIZE = 4096
@@ -21,7 +22,10 @@ Operators: TypeAlias = Mapping[str, Set[str]]
 
 
 class Option(NamedTuple):
-    """A frontend's option: `--some-name` on the command line, `some_name` in Python."""
+    """A frontend's option: `--some-name` on the command line, `some_name` in Python.
+
+    One whose type is `object` exists only in Python.
+    """
 
     name: str
     help: str
@@ -59,6 +63,9 @@ class Frontend(NamedTuple):
     runner: Runner | None = None
     describe: Callable[[Path], Mapping[str, Sequence[str]]] = lambda path: {}
     """What `moconv inspect` shows besides the graph."""
+    export: Callable[..., Path | None] | None = None
+    """Writes a live object to a file, or returns None if it is not this framework's. It takes the
+    object, an empty folder, the inputs that the user has described, and its options as keywords."""
 
     def check_options(self, options: Mapping[str, Any]) -> None:
         accepted = [option.name for option in self.options]
@@ -94,7 +101,8 @@ def frontend_named(name: str, frontends: Sequence[Frontend]) -> Frontend:
     return by_name[name]
 
 
-def find_frontend(path: Path, frontends: Sequence[Frontend], name: str | None = None) -> Frontend:
+def find_frontend(path: Path, registry: Registry, name: str | None = None) -> Frontend:
+    frontends: list[Frontend] = registry.each("frontends")
     head = b""
     if not path.is_dir():
         if path.exists() and not path.is_file():
@@ -113,6 +121,10 @@ def find_frontend(path: Path, frontends: Sequence[Frontend], name: str | None = 
     for frontend in frontends:
         if suffix in frontend.suffixes:
             return frontend
+    if registry.failures:
+        raise ConversionError(
+            f"no plugin reads this format, but {' '.join(registry.failures.values())}"
+        )
     for extra, known in _table("known_formats").items():
         is_marked = "marker" in known and (path / known["marker"]).is_file()
         if is_marked or suffix in known["suffixes"] or re.match(known["signature"].encode(), head):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from moconv.errors import MoconvError, UsageError, explaining
 from moconv.formats import find_frontend
 from moconv.graph import Tensor
-from moconv.registry import Registry
+from moconv.registry import Files, Registry
 from moconv.source import Plan, Port, SourceGraph, SourceModel, SourceNode, plan
 from moconv.source.cutting import normalized
 from moconv.source.extractors import ExtractorTable
@@ -47,12 +47,13 @@ def inspect(
     model: str | PathLike[str],
     *,
     framework: str | None = None,
+    plugin: Files = (),
     registry: Registry | None = None,
     **frontend_options: Any,
 ) -> Inspection:
-    path, registry = Path(model), registry or Registry()
+    path, registry = Path(model), Registry.of(registry, plugin)
     with explaining(f"cannot inspect {path}"):
-        frontend = find_frontend(path, registry.each("frontends"), framework)
+        frontend = find_frontend(path, registry, framework)
         frontend.check_options(frontend_options)
         report = Inspection(frontend.name, frontend.describe(path))
         try:
@@ -74,6 +75,7 @@ def _examined(report: Inspection, loaded: SourceModel, table: ExtractorTable) ->
         problems.append(str(error))
     graphs = list(_with_bodies(loaded.graph))
     held = [x for graph in graphs for node in graph.nodes for x in node.attributes.values()]
+    held += [x for group in held if type(group) is tuple for x in group]
     held += [x for graph in graphs for x in graph.constants.values()]
     tensors = {id(x): x for x in held if isinstance(x, Tensor)}
     report = report._replace(

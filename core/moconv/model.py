@@ -26,6 +26,7 @@ class Origin(NamedTuple):
     options: Mapping[str, Any] = MappingProxyType({})
     files: Sequence[Path] = ()
     edges: Edges | None = None
+    temporary_folder: object = None
 
 
 class Saving(NamedTuple):

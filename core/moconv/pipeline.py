@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from moconv import preprocessing
-from moconv.errors import explaining
+from moconv.errors import UsageError, explaining
 from moconv.formats import find_frontend
 from moconv.graph import Graph
 from moconv.model import Model, Origin, Saving
@@ -22,7 +22,7 @@ from moconv.watcher import Watcher
 class Job(NamedTuple):
     """The options, parsed."""
 
-    path: str | PathLike[str]
+    model: object
     framework: str | None
     frontend_options: Mapping[str, Any]
     ends: Ends
@@ -33,10 +33,11 @@ class Job(NamedTuple):
 
 
 def run(job: Job, registry: Registry, watcher: Watcher) -> Model:
-    path, options = Path(job.path), {**job.frontend_options, "static_shape": job.static_shape}
+    path, folder = _as_file(job, registry)
+    options = {**job.frontend_options, "static_shape": job.static_shape}
     with explaining(f"cannot convert {path}"):
         watcher.begin("load")
-        frontend = find_frontend(path, registry.each("frontends"), job.framework)
+        frontend = find_frontend(path, registry, job.framework)
         passes = Passes(registry, frontend.name, job.skipped_passes, watcher)
         table = ExtractorTable(registry.collect("extract", framework=frontend.name))
         part = cut(frontend.open(path, job.frontend_options), job.ends, table)
@@ -45,11 +46,27 @@ def run(job: Job, registry: Registry, watcher: Watcher) -> Model:
         watcher.begin("extract", len(part.plan.steps))
         source, names = part.model, part.plan.outputs
         edges = preprocessing.Edges(job.preprocessing, part)
+        source.check_inputs(edges.ports)
         inputs, values = edges.enter()
         results = extract(part.plan, values | part.frozen, table, advance=watcher.advance)
         outputs = edges.leave(results)
         graph = Graph(inputs, outputs, names, source.states, source.metadata, edges.layouts)
         watcher.end("extract", graph)
         graph = passes.run(graph, None, options)
-    origin = Origin(path, frontend, options, [file.path for file in source.files], edges)
+    origin = Origin(path, frontend, options, [file.path for file in source.files], edges, folder)
     return Model(graph, registry, passes, origin, job.saving, part.notes)
+
+
+def _as_file(job: Job, registry: Registry) -> tuple[Path, object]:
+    """For a live object, also the temporary folder that its file lasts as long as."""
+    if isinstance(job.model, str | PathLike):
+        return Path(job.model), None
+    import tempfile
+
+    folder, kind = tempfile.TemporaryDirectory(prefix="moconv-"), type(job.model).__name__
+    for frontend in registry.each("frontends"):
+        with explaining(f"cannot export the {kind}"):
+            arguments = job.model, Path(folder.name), job.ends.inputs
+            if path := frontend.export and frontend.export(*arguments, **job.frontend_options):
+                return path, folder
+    raise UsageError(f"no installed plugin takes a live {kind}. Save it, and name the file.")

@@ -1,43 +1,87 @@
 """Finds plugins and collects what their hooks contribute."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import importlib_metadata
 import pluggy
 
 from moconv import hookspecs
-from moconv.errors import PluginError
+from moconv.errors import PluginError, UsageError, printable
+
+Files: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str]]
 
 ENTRY_POINT_GROUP = "moconv"
+API_VERSION = 1
+"""A plugin may state the one that it was written for, as `MOCONV_API`."""
 
 
 class Registry:
-    """The installed plugins, and any further ones given by name. No two registries share state."""
+    """The installed plugins, further ones by name, and those in files.
 
-    def __init__(self, extra: Mapping[str, object] | None = None) -> None:
+    An installed plugin that cannot be loaded is left out, and listed in `failures`.
+    """
+
+    def __init__(
+        self, extra: Mapping[str, object] | None = None, files: Iterable[str | PathLike[str]] = ()
+    ) -> None:
         self._manager = pluggy.PluginManager("moconv")
         self._manager.add_hookspecs(hookspecs)
-        self.entry_points = list(importlib_metadata.entry_points(group=ENTRY_POINT_GROUP))
-        plugins = [(entry.name, entry) for entry in self.entry_points]
-        for name, plugin in (*plugins, *(extra or {}).items()):
+        self.failures: dict[str, str] = {}
+        self.packages: dict[str, str] = {}
+        """The package behind each plugin that was loaded."""
+        for entry in importlib_metadata.entry_points(group=ENTRY_POINT_GROUP):
+            package = f"{entry.dist.name} {entry.dist.version}" if entry.dist else ""
             try:
-                is_installed = isinstance(plugin, importlib_metadata.EntryPoint)
-                self._manager.register(plugin.load() if is_installed else plugin, name)  # type: ignore[attr-defined]
-                self._manager.check_pending()
-            except Exception as error:
-                raise PluginError(
-                    f"the plugin {name!r} cannot be loaded: {error}. Reinstall or uninstall it."
-                ) from error
+                self._add(entry.name, package, entry.load)
+            except PluginError as error:
+                self.failures[entry.name] = f"{error} Reinstall or uninstall {package}."
+        for name in extra or {}:
+            self._add(name, "", partial((extra or {}).get, name))
+        for file in map(str, files):
+            self._add(file, "", partial(_module_in, file))
+
+    @classmethod
+    def of(cls, registry: "Registry | None", files: Files) -> "Registry":
+        """The registry that the keywords `registry` and `plugin` ask for."""
+        if registry and files:
+            raise UsageError("give the plugin's file to the registry, as in Registry(files=[...])")
+        return registry or cls(files=[files] if isinstance(files, str | PathLike) else files)
+
+    def _add(self, name: str, package: str, load: Callable[[], object]) -> None:
+        is_taken = name in self.packages
+        try:
+            plugin = load()
+            if (wanted := getattr(plugin, "MOCONV_API", API_VERSION)) != API_VERSION:
+                raise ValueError(f"it wants version {wanted} of the plugin API, not {API_VERSION}")
+            self._manager.register(plugin, name)
+            self._manager.check_pending()
+            if not self.hooks_of(name):
+                raise ValueError("it has no function marked with @moconv.hookimpl")
+            for hook in ("frontends", "output_formats"):  # every command calls these
+                list(getattr(plugin, hook, tuple)() or ())
+        except Exception as error:
+            if not is_taken and self._manager.has_plugin(name):
+                self._manager.unregister(name=name)
+            cause = printable(str(error) or repr(error))
+            raise PluginError(f"the plugin {name!r} cannot be loaded: {cause}.") from error
+        self.packages[name] = package
 
     def collect(self, hook: str, **arguments: object) -> list[tuple[str, Any]]:
         """Each contribution with its plugin's name, by that name and then as declared."""
-        implementations = getattr(self._manager.hook, hook).get_hookimpls()
-        return [
-            (plugin.plugin_name, contribution)
-            for plugin in sorted(implementations, key=lambda plugin: plugin.plugin_name)
-            for contribution in plugin.function(*(arguments[key] for key in plugin.argnames)) or ()
-        ]
+        found = []
+        for plugin in sorted(getattr(self._manager.hook, hook).get_hookimpls(), key=_name):
+            try:
+                items = plugin.function(*(arguments[key] for key in plugin.argnames)) or ()
+                found += [(_name(plugin), item) for item in items]
+            except ImportError as error:
+                raise PluginError(
+                    f"the plugin {_name(plugin)!r} cannot be loaded: {error}."
+                ) from error
+        return found
 
     def each(self, hook: str, **arguments: object) -> list[Any]:
         return [contribution for _, contribution in self.collect(hook, **arguments)]
@@ -45,3 +89,18 @@ class Registry:
     def hooks_of(self, plugin_name: str) -> list[str]:
         callers = self._manager.get_hookcallers(self._manager.get_plugin(plugin_name))
         return sorted(caller.name for caller in callers or ())
+
+
+def _name(plugin: pluggy.HookImpl) -> str:
+    return plugin.plugin_name
+
+
+def _module_in(file: str) -> object:
+    import importlib.util
+
+    spec = importlib.util.spec_from_file_location(Path(file).stem, file)
+    if spec is None or spec.loader is None:
+        raise ValueError("it is not a .py file")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

@@ -6,9 +6,10 @@ import importlib_metadata
 import onnx
 import pytest
 
+from moconv.testing import assert_close, normal, run
 from tests.support.command import moconv_command
 from tests.support.onnx_models import model_of, node
-from tests.support.runtime import CORE, assert_close, normal, run
+from tests.support.runtime import CORE
 
 X, WEIGHTS = normal(2, 40), normal(40, 50)
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from moconv import ConversionError, UsageError
 from moconv.graph.dims import format_bounds
 from moconv.source.selection import parse_ends
+from moconv.testing import assert_close, normal, run
 from tests.support.onnx_models import convert, model_of, node, port
-from tests.support.runtime import assert_close, normal, run
 
 NAMES = st.text(r"ab/:.,[]{} é", min_size=1).map(str.strip).filter(bool)
 SIZES = st.lists(st.sampled_from(["0", "7", "?", "1..8", "..4", "2.."]), max_size=4)

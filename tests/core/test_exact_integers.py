@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 from moconv import ops
 from moconv.graph import types
 from moconv.lowerings.basics import cast, sizes
-from tests.support.runtime import assert_close, computed, model_of, normal, read, tensor
+from moconv.testing import assert_close, computed, model_of, normal, read, tensor
 
 LARGEST = 2**31 - 1
 TYPES = st.sampled_from(["i4", "i8"])

@@ -10,9 +10,10 @@ import openvino as ov
 import pytest
 
 import moconv
+from moconv.testing import assert_close, normal, reshaped, run
 from tests.support.command import moconv_command
 from tests.support.onnx_models import parsed
-from tests.support.runtime import CORE, assert_close, normal, reshaped, run
+from tests.support.runtime import CORE
 
 MO = Path(__file__).parents[2] / "build" / "mo-venv" / "bin" / "mo"
 MODELS = {

@@ -9,7 +9,7 @@ from moconv import ConversionError, ops
 from moconv.graph import FileRange, Graph, Range, SourceFile, Tensor, constant, dump, types
 from moconv.lowerings.basics import full, require, size, vector
 from moconv.lowerings.control import conditional
-from tests.support.runtime import assert_close, model_of, normal, read, reshaped, run, tensor
+from moconv.testing import assert_close, model_of, normal, read, reshaped, run, tensor
 
 FOLDING = [op for op in ops.STANDARD if op.evaluate and op.elementwise]
 FOLDING = [op for op in FOLDING if op not in (ops.Clamp, ops.Convert, ops.Select)]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from moconv import ConversionError, ops
 from moconv.graph import FileRange, Graph, Range, SourceFile, Tensor, Value, constant, types
 from moconv.lowerings.basics import arange, size
-from tests.support.runtime import assert_close, model_of, new_request, normal, read, run, tensor
+from moconv.testing import assert_close, model_of, new_request, normal, read, run, tensor
 
 X = tensor("x", 1)
 NAMES = st.text(

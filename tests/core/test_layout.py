@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from moconv import ops
 from moconv.graph import Graph, constant
 from moconv.lowerings.basics import pad_axis, part, shape_of, sizes
-from tests.support.runtime import CORE, assert_close, model_of, normal, read, reshaped, run, tensor
+from moconv.testing import assert_close, model_of, normal, read, reshaped, run, tensor
+from tests.support.runtime import CORE
 
 
 def counts(graph):

@@ -9,9 +9,10 @@ import pytest
 import moconv
 from moconv import PluginError, Registry, hookimpl
 from moconv.plugin import Extractors
+from moconv.testing import assert_close, normal, run
 from tests.support import toy_plugin
 from tests.support.command import moconv_command
-from tests.support.runtime import CORE, assert_close, normal, run
+from tests.support.runtime import CORE
 
 
 @pytest.fixture
@@ -69,8 +70,8 @@ def test_a_pass_whose_condition_fails_is_skipped(toy):
 
 def test_a_plugin_that_does_not_import_is_named(install):
     install("moconv_absent")
-    with pytest.raises(PluginError, match="'toy' cannot be loaded"):
-        Registry()
+    (failure,) = Registry().failures.values()
+    assert "'toy' cannot be loaded" in failure
 
 
 def toy_without(hook):

@@ -9,7 +9,7 @@ from moconv import PluginError, ops
 from moconv.graph import Graph, constant, dump, types
 from moconv.lowerings.control import conditional
 from moconv.plugin import Constant, Pattern, op_replacement
-from tests.support.runtime import assert_close, model_of, normal, read, run, tensor
+from moconv.testing import assert_close, model_of, normal, read, run, tensor
 
 X, OTHER = tensor("x", 2, 3), tensor("other", 2, 3)
 SWISH = Pattern(ops.Multiply, "x", Pattern(ops.Sigmoid, "x", name="gate"))

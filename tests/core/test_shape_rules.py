@@ -12,7 +12,7 @@ from moconv import ConversionError, ops
 from moconv.graph import Graph, Range, Value, constant, dims
 from moconv.graph.dims import bounds, format_shape
 from moconv.graph.types import f32, i32, i64, u8
-from tests.support.runtime import assert_predicted, model_of, normal, read, run, tensor
+from moconv.testing import assert_predicted, model_of, normal, read, run, tensor
 
 INTERPOLATIONS = Path(__file__).with_name("interpolate_shapes.jsonl").read_text().splitlines()
 

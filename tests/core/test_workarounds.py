@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from moconv import ConversionError, ops
 from moconv.graph import constant, types
 from moconv.lowerings.loops import scan
-from tests.support.runtime import assert_close, computed, model_of, normal, read, run, tensor
+from moconv.testing import assert_close, computed, model_of, normal, read, run, tensor
 
 
 @pytest.mark.parametrize("dynamic", [False, True])

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import moconv
-from tests.support.runtime import REGISTRY, new_request, read
+from moconv.testing import new_request, read
+from tests.support.runtime import REGISTRY
 
 _INSTALLED = Path(__file__).parents[2] / "build" / "kaldi" / "bin"
 

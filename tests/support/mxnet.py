@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import moconv
-from tests.support import runtime
+from moconv.testing import check_conversion
 
 ROOT = Path(__file__).parents[2]
 PYTHON = ROOT / "build" / "mxnet" / "bin" / "python"
@@ -36,12 +36,5 @@ def check(case, **options):
 def compare(case, feed, wanted, dynamic=False, tolerance=2e-4, output=None):
     shapes = {name: [None] * x.ndim if dynamic else x.shape for name, x in feed.items()}
     model = moconv.convert(case / "net-0000.params", input=shapes, output=output)
-    results = runtime.run(runtime.read(model), feed)
     assert [port.name for port in model.outputs] == list(wanted)
-    runtime.assert_predicted(model, results)
-    for got, (name, want) in zip(results, wanted.items(), strict=True):
-        try:
-            runtime.assert_close(got, want, tolerance)
-        except AssertionError as error:
-            error.add_note(f"in the output {name}")
-            raise
+    check_conversion(model, feed, wanted, tolerance)

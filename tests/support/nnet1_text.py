@@ -1,7 +1,7 @@
 """Writes nnet1 networks as text, with random parameters."""
 
+from moconv.testing import normal
 from tests.support.kaldi import as_text
-from tests.support.runtime import normal
 
 
 def weights(*shape, seed=0):

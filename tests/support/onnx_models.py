@@ -11,7 +11,8 @@ from onnx import helper, numpy_helper
 from openvino import PartialShape
 
 import moconv
-from tests.support.runtime import REGISTRY, assert_close, assert_predicted, read, reshaped, run
+from moconv.testing import assert_close, assert_predicted, read, reshaped, run
+from tests.support.runtime import REGISTRY
 
 node = helper.make_node
 DOMAINS = ("vendor", "com.microsoft")

@@ -1,17 +1,19 @@
 """One small model in each kind of file, for the tests that every frontend has to pass."""
 
 import json
+import shutil
 import struct
 from pathlib import Path
 from typing import NamedTuple
 
 import onnx
 
+from moconv.testing import normal
 from tests.support import kaldi
 from tests.support.onnx_models import model_of, node
-from tests.support.runtime import normal
 
 SHAPE = (1, 3, 6, 5)
+CAFFE_FIXTURES = Path(__file__).parents[1] / "plugins" / "caffe" / "fixtures"
 
 
 class Sample(NamedTuple):
@@ -131,6 +133,22 @@ def write_mxnet(folder):
         data += struct.pack("<Q", len(name) + 4) + f"arg:{name}".encode()
     (folder / "net-0000.params").write_bytes(data)
     return Sample(folder / "net-symbol.json", folder / "net-0000.params", ("--input", "x[1,3,6,5]"))
+
+
+def write_torch(folder):
+    import torch
+    from torch import nn
+
+    torch.manual_seed(0)
+    module = nn.Sequential(nn.Conv2d(3, 4, 3), nn.Tanh(), nn.Flatten(), nn.Linear(48, 7))
+    torch.export.save(torch.export.export(module, (torch.zeros(SHAPE),)), folder / "net.pt2")
+    return Sample(folder / "net.pt2")
+
+
+def write_caffe(folder):
+    for suffix in (".prototxt", ".caffemodel"):
+        shutil.copy(CAFFE_FIXTURES / f"sample{suffix}", folder / f"net{suffix}")
+    return Sample(folder / "net.prototxt", folder / "net.caffemodel")
 
 
 WRITERS = {

@@ -10,15 +10,8 @@ import numpy as np
 import tensorflow as tf
 
 import moconv
-from tests.support.runtime import (
-    REGISTRY,
-    assert_close,
-    assert_predicted,
-    new_request,
-    read,
-    reshaped,
-    run,
-)
+from moconv.testing import assert_close, assert_predicted, new_request, read, reshaped, run
+from tests.support.runtime import REGISTRY
 
 v1 = tf.compat.v1
 raw = tf.raw_ops

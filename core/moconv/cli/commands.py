@@ -17,11 +17,13 @@ from moconv.registry import Registry
 class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            ctx.obj = Registry()
+            ctx.obj = Registry(files=options.plugin_files(ctx.args))
+            for failure in ctx.obj.failures.values():
+                click.echo(f"Warning: {failure}", err=True)
             return super().invoke(ctx)
         except MoconvError as error:
-            failure = click.UsageError if isinstance(error, UsageError) else click.ClickException
-            raise failure(str(error)) from error
+            kind = click.UsageError if isinstance(error, UsageError) else click.ClickException
+            raise kind(str(error)) from error
 
 
 @click.group(
@@ -55,6 +57,7 @@ def _converting() -> list[click.Parameter]:
 
 @moconv.command(cls=ModelCommand, params=_converting())
 @click.version_option(package_name="moconv")
+@options.plugin_option
 @click.pass_obj
 def convert(
     registry: Registry,
@@ -87,6 +90,7 @@ def convert(
 )
 @click.option("--tolerance", type=float, help="Relative.  [default: 1e-3; 2e-2 for float16]")
 @click.option("--seed", type=click.IntRange(0), help="For the random inputs.  [default: 0]")
+@options.plugin_option
 @click.pass_context
 def verify(
     ctx: click.Context, /, quiet: bool, verbose: bool, dump_after: tuple[str, ...], **keywords: Any
@@ -107,6 +111,7 @@ def verify(
 @moconv.command(cls=ModelCommand, params=list(options.of_convert(only=["framework"])))
 @click.argument("model")
 @click.option("--json", "as_json", is_flag=True, help="Print it for a program to read.")
+@options.plugin_option
 @click.pass_obj
 def inspect(registry: Registry, /, as_json: bool, **keywords: Any) -> None:
     """Show what MODEL holds, what is unsupported, and where a cut would avoid that."""
@@ -117,6 +122,7 @@ def inspect(registry: Registry, /, as_json: bool, **keywords: Any) -> None:
 
 
 @moconv.command()
+@options.plugin_option
 @click.pass_obj
 def plugins(registry: Registry) -> None:
     """List the installed plugins."""
@@ -125,16 +131,20 @@ def plugins(registry: Registry) -> None:
 
 @moconv.command()
 @click.argument("framework", required=False)
+@click.option("--dot", is_flag=True, help="Draw the schedule, for Graphviz.")
+@options.plugin_option
 @click.pass_obj
-def passes(registry: Registry, framework: str | None) -> None:
+def passes(registry: Registry, framework: str | None, dot: bool) -> None:
     """Print the passes in the order that they run, for FRAMEWORK or for each one."""
     names = [frontend.name for frontend in _chosen(registry, framework)] or [""]
-    click.echo("\n\n".join(reports.schedule(registry, name) for name in names))
+    report = reports.schedule_as_dot if dot else reports.schedule
+    click.echo("\n\n".join(report(registry, name) for name in names))
 
 
 @moconv.command()
 @click.argument("framework", required=False)
 @click.option("--markdown", is_flag=True, help="Print tables in Markdown.")
+@options.plugin_option
 @click.pass_obj
 def ops(registry: Registry, framework: str | None, markdown: bool) -> None:
     """List the operators that can be converted, for FRAMEWORK or for each one."""

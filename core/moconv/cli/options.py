@@ -1,6 +1,7 @@
 """The options that come from `convert`'s signature and from plugins, spelt as mo and ovc do."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import click
@@ -54,6 +55,7 @@ class ModelCommand(click.Command):
                 option.name: _option(option, f"For {frontend.name}")
                 for frontend in registry.each("frontends")
                 for option in frontend.options
+                if option.type is not object
             }
             ctx.meta["frontend options"] = list(declared.values())
         return [*super().get_params(ctx), *ctx.meta["frontend options"]]
@@ -77,6 +79,25 @@ class ModelCommand(click.Command):
         for title, records in groups.items():
             with formatter.section(title):
                 formatter.write_dl(records)
+
+
+plugin_option = click.option(
+    "--plugin",
+    multiple=True,
+    expose_value=False,
+    metavar="FILE.py",
+    help="Load a plugin from a file.",
+)
+
+
+def plugin_files(arguments: Sequence[str]) -> list[str]:
+    """They are needed before the rest is parsed, since they may bring options."""
+    split = [
+        x
+        for argument in arguments
+        for x in (argument.split("=", 1) if argument.startswith("--plugin=") else [argument])
+    ]
+    return [value for flag, value in pairwise(split) if flag == "--plugin"]
 
 
 def hyphenated(token: str) -> str:

@@ -35,10 +35,10 @@ def plugins(registry: Registry) -> str:
         for plugin, format in registry.collect(hook):
             formats.setdefault(plugin, []).append(f"{verb} {format.name}")
     rows = [("plugin", "package", "formats", "hooks")]
-    for entry in sorted(registry.entry_points, key=lambda entry: entry.name):
-        package = f"{entry.dist.name} {entry.dist.version}" if entry.dist else ""
-        hooks = ", ".join(registry.hooks_of(entry.name))
-        rows.append((entry.name, package, ", ".join(formats.get(entry.name, "-")), hooks))
+    for name, package in sorted(registry.packages.items()):
+        rows.append(
+            (name, package, ", ".join(formats.get(name, "-")), ", ".join(registry.hooks_of(name)))
+        )
     return table(rows)
 
 
@@ -55,6 +55,25 @@ def schedule(registry: Registry, framework: str) -> str:
         notes += [f"when saving as {replacement.target}"] if replacement.target else []
         rows.append((name, plugin, ", ".join(notes)))
     return f"Passes for {framework or 'any framework'}\n{table(rows)}"
+
+
+def schedule_as_dot(registry: Registry, framework: str) -> str:
+    """A grey edge is the order that was chosen, and a black one an order that a pass asks for."""
+    from moconv.pass_runner import Passes
+
+    def quoted(*lines: str) -> str:
+        escaped = (printable(x).replace("\\", "\\\\").replace('"', '\\"') for x in lines if x)
+        return '"' + "\\n".join(escaped) + '"'
+
+    entries = Passes(registry, framework).schedule
+    places = {entry.name: at for at, entry in enumerate(entries)}
+    lines = [f"{at} -> {at + 1} [color=grey]" for at in range(len(entries) - 1)]
+    for at, (name, plugin, replacement) in enumerate(entries):
+        lines.append(f"{at} [label={quoted(name, plugin)}, shape={'box' if plugin else 'ellipse'}]")
+        if replacement:
+            lines += [f"{places[x]} -> {at}" for x in replacement.run_after if x in places]
+            lines += [f"{at} -> {places[x]}" for x in replacement.run_before if x in places]
+    return f"digraph {quoted(framework or 'passes')} {{\n  " + "\n  ".join(lines) + "\n}"
 
 
 def operator_list(registry: Registry, frontend: Frontend) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from moconv.errors import ConversionError
 from moconv.graph.dims import Range, any_integer, static
-from moconv.graph.tensor import Permuted, Tensor
+from moconv.graph.tensor import Tensor
 from moconv.graph.types import Array, ElementType, Ints
 from moconv.graph.values import KNOWN_LIMIT, Node, Operand, Value, constant
 
@@ -75,11 +75,9 @@ def _fold(node: Node, outputs: Outputs) -> list[Value] | None:
     written = sum([prod(shape) * type.bits // 8 for type, shape in zip(types, shapes, strict=True)])
     if any(type.numpy is None for type in types + [tensor.type for tensor in tensors]):
         return None
-    if (
-        op.permutes and read > FOLD_INPUT_LIMIT and len(shapes[0]) > 2
-    ):  # a matrix's joins its MatMul
-        moved = Permuted(tensors[0], node.inputs[1].ints("the order of axes"))
-        return [constant(Tensor(types[0], shapes[0], moved))]
+    # A matrix's transpose is left to join its MatMul.
+    if op.permutes and read > FOLD_INPUT_LIMIT and len(shapes[0]) > 2:
+        return [constant(tensors[0].permuted(node.inputs[1].ints("the order of axes")))]
     if read > FOLD_INPUT_LIMIT or written > max(read, FOLD_GROWTH_LIMIT):
         return None
     results = _evaluate(node, [tensor.read() for tensor in tensors], types)

@@ -101,6 +101,10 @@ class Tensor:
     def of(cls, array: Array) -> "Tensor":
         return cls(type_of(array), array.shape, array.tobytes())
 
+    def permuted(self, order: Ints) -> "Tensor":
+        """With its axes in another order. The elements are moved only when they are read."""
+        return Tensor(self.type, tuple([self.shape[axis] for axis in order]), Permuted(self, order))
+
     @property
     def nbytes(self) -> int:
         return len(self.data) if isinstance(self.data, bytes) else self.data.size

@@ -1,7 +1,9 @@
 """Arithmetic that the runtime has only for floats, or not at all."""
 
+from math import pi
+
 from moconv import ops
-from moconv.graph import ElementType, Value, types
+from moconv.graph import ElementType, Operand, Value, constant, types
 from moconv.lowerings.basics import cast
 
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
@@ -33,3 +35,37 @@ def _near_zero(x: Value, series: Value, otherwise: Value) -> Value:
     A NaN takes the series too, since the runtime's Exp would turn it into infinity.
     """
     return ops.Select((ops.Abs(x) < 0.01) | ops.IsNaN(x), series, otherwise)
+
+
+def log_sum_exp(x: Value, axes: Operand, keep_dims: bool) -> Value:
+    peak, result_peak = (ops.ReduceMax(x, axes, keep_dims=keep) for keep in (True, keep_dims))
+    peak, result_peak = (ops.Select(ops.IsInf(y), 0, y) for y in (peak, result_peak))
+    return ops.Log(ops.ReduceSum(ops.Exp(x - peak), axes, keep_dims=keep_dims)) + result_peak
+
+
+def atan2(y: Value, x: Value) -> Value:
+    half_turn = ops.Select(y < 0, constant(-pi, x.type), pi)
+    on_axis = ops.Sign(y) * (pi / 2)
+    return ops.Select(ops.Equal(x, 0), on_axis, ops.Atan(y / x) + ops.Select(x < 0, half_turn, 0))
+
+
+def truncated(x: Value) -> Value:
+    return ops.Select(x < 0, ops.Ceiling(x), ops.Floor(x))
+
+
+def truncate_divide(a: Value, b: Value) -> Value:
+    return truncated(a / b) if a.type.is_float else a / b
+
+
+def floor_divide(a: Value, b: Value) -> Value:
+    if a.type.is_float:
+        return ops.Floor(a / b)
+    return a / b if _is_a_size(a) and _is_a_size(b) else (a - a % b) / b
+
+
+def _is_a_size(x: Value) -> bool:
+    """It cannot be negative, whatever sizes the model's inputs are given."""
+    if x.tensor or x.producer is None:
+        return x.tensor is not None and x.known is not None and bool((x.known >= 0).all())
+    source = x.producer.inputs[0].producer if x.producer.op is ops.Gather else None
+    return source is not None and source.op is ops.ShapeOf

@@ -43,6 +43,13 @@ def flattened(x: Value) -> Value:
     return ops.Reshape(x, [0, -1], special_zero=True)
 
 
+def merged_axes(x: Value, first: int, last: int) -> Value:
+    first, last = (normal_axis(axis, max(x.rank, 1)) for axis in (first, last))
+    return ops.Reshape(
+        x, vector(*[0] * first, -1, sizes(x, range(last + 1, x.rank))), special_zero=True
+    )
+
+
 def vector(*parts: Value | int) -> Value:
     """Integers, scalars and vectors joined into one vector, such as a shape."""
     values = [

@@ -2,7 +2,7 @@
 
 from moconv import ops
 from moconv.graph import Value, types
-from moconv.graph.dims import normal_axes
+from moconv.graph.dims import normal_axes, normal_axis
 from moconv.lowerings.basics import along, arange, cast, size, transpose
 
 
@@ -21,3 +21,35 @@ def reverse_sequences(x: Value, lengths: Value, time_axis: int, batch_axis: int)
         transpose(x, order), ops.Select(steps < ends, ends - 1 - steps, steps), 1, batch_dims=1
     )
     return transpose(y, [order.index(axis) for axis in range(x.rank)])
+
+
+def from_front(indices: Value, lengths: Value) -> Value:
+    """A negative index counts from the end."""
+    if indices.tensor and (indices.array("indices") >= 0).all():
+        return indices
+    return ops.Select(indices < 0, indices + cast(lengths, indices.type), indices)
+
+
+def gather_elements(x: Value, indices: Value, axis: int) -> Value:
+    # The indices may be smaller than x on the other axes; OpenVINO wants them equal. It drops a
+    # Slice in this place, so gather instead.
+    for at, (length, wanted) in enumerate(zip(x.dims, indices.dims, strict=False)):
+        if at != normal_axis(axis, x.rank) and (isinstance(length, int) or length is not wanted):
+            x = ops.Gather(x, arange(size(indices, at)), at)
+    return ops.GatherElements(x, from_front(indices, size(x, axis)), axis=axis)
+
+
+def triangle(x: Value, diagonal: Value | int, is_upper: bool) -> Value:
+    """Zeros on the other side of a diagonal of the last two axes."""
+    diagonals = arange(size(x, -1)) - ops.Unsqueeze(arange(size(x, -2)), [1])
+    return ops.Select(diagonals >= diagonal if is_upper else diagonals <= diagonal, x, 0)
+
+
+def rolled(x: Value, shift: Value | int, axis: int) -> Value:
+    count = size(x, axis)
+    return ops.Gather(x, (arange(count) - shift) % count, axis)
+
+
+def shuffled_channels(x: Value, groups: int) -> Value:
+    order = ops.Transpose(ops.Reshape(arange(size(x, 1)), [groups, -1]), [1, 0])
+    return ops.Gather(x, ops.Reshape(order, [-1]), 1)

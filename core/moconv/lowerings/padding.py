@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from moconv import ops
 from moconv.errors import ConversionError
 from moconv.graph import Ints, Value
-from moconv.lowerings.basics import size
+from moconv.lowerings.basics import arange, size
 
 AutoPad: TypeAlias = Literal["explicit", "same_upper", "same_lower"]
 
@@ -72,3 +72,15 @@ class Window(NamedTuple):
                 max(end, min(end + stride - 1, extent - 1)) for end, stride, extent in ends
             )
         )
+
+
+def padded_in_a_circle(x: Value, begin: Value, end: Value) -> Value:
+    for axis in range(x.rank):
+        before, after = ops.Gather(begin, axis, 0), ops.Gather(end, axis, 0)
+        if all(pad.tensor and pad.ints("pads") == (0,) for pad in (before, after)):
+            continue
+        first = ops.Maximum(-before, 0)
+        length = size(x, axis) - first + ops.Minimum(after, 0)
+        cells = arange(size(x, axis) + before + after) - ops.Maximum(before, 0)
+        x = ops.Gather(x, cells % length + first, axis)
+    return x

@@ -8,7 +8,17 @@ import numpy as np
 from moconv import ops
 from moconv.errors import ConversionError
 from moconv.graph import Value, constant
-from moconv.lowerings.basics import arange, element_count, full, shape_of, sizes, vector
+from moconv.lowerings.basics import (
+    arange,
+    cast,
+    element_count,
+    full,
+    move_axis,
+    shape_of,
+    size,
+    sizes,
+    vector,
+)
 from moconv.lowerings.convolution import convolution
 from moconv.lowerings.padding import Window
 
@@ -60,3 +70,17 @@ def _check(window: Window) -> None:
     for pads in (window.pads_begin, window.pads_end):
         if any(pad >= extent for pad, extent in zip(pads, window.extents, strict=True)):
             raise ConversionError(f"pads {list(pads)} must be smaller than the window")
+
+
+def adaptive_average_pool(x: Value, counts: Sequence[Value | int]) -> Value:
+    """Over the last axes. Each output cell averages the input cells that it touches."""
+    axes = range(x.rank - len(counts), x.rank)
+    if all(count == 1 for count in counts):
+        return ops.ReduceMean(x, axes, keep_dims=True)
+    for axis, count in zip(axes, counts, strict=True):
+        length = size(x, axis)
+        outer, inner = ops.Unsqueeze(arange(count), [1]), arange(length)
+        touches = ((inner + 1) * count > outer * length) & (inner * count < (outer + 1) * length)
+        shares = cast(touches, x.type) / ops.ReduceSum(cast(touches, x.type), [1], keep_dims=True)
+        x = move_axis(ops.MatMul(move_axis(x, axis, -1), shares, transpose_b=True), -1, axis)
+    return x

@@ -41,6 +41,11 @@ class Weights(NamedTuple):
     """For an LSTM's forget, input and output gates."""
 
 
+def reordered(gates: Value, order: Sequence[int]) -> Value:
+    parts = ops.Split(gates, 1, num_splits=len(order))
+    return concat([parts[at] for at in order], 1)
+
+
 def summed_bias(of_input: Value, of_state: Value, cell: Cell) -> Value:
     """The one bias of the sequence ops. A reset gate that comes last scales a part of it alone."""
     if not cell.linear_before_reset:

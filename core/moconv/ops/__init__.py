@@ -143,5 +143,5 @@ STANDARD = [value for value in list(globals().values()) if isinstance(value, Dec
 Value.operators.update({
     "+": Add, "-": Subtract, "*": Multiply, "/": Divide, "%": FloorMod, "**": Power, "@": MatMul,
     "<": Less, "<=": LessEqual, ">": Greater, ">=": GreaterEqual,
-    "&": LogicalAnd, "|": LogicalOr, "~": LogicalNot, "negate": Negative,
+    "&": LogicalAnd, "|": LogicalOr, "~": LogicalNot, "negate": Negative, "cast": Convert,
 })  # fmt: skip

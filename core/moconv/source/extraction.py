@@ -66,7 +66,7 @@ def refuse_unsupported(plan: Plan, table: ExtractorTable, in_bodies: bool = True
             for operator, nodes in sorted(unsupported.items())
         ]
         advice = (
-            "Cut them away with --input or --output (`moconv inspect` shows where),\n"
+            "Cut them away with --input or --output (`moconv inspect` shows where), "
             "or install a plugin that extracts them."
         )
         raise UnsupportedError("\n".join(["it uses unsupported operators:", *lines, advice]))
@@ -120,6 +120,8 @@ def _extract_node(
         value = outputs[at] if at < len(outputs) else None
         if value is None:
             raise ConversionError(f"its output {name!r} is not supported")
+        if node.types and (type := node.types[at]) and type is not value.type:
+            value = Value.operators["cast"](value, destination_type=type)
         if value.producer and named:
             claim([value], node.label)
             value.name = value.name or name

@@ -8,12 +8,12 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, Union, get_args
 
 from moconv.errors import ConversionError, PluginError
 from moconv.graph import Value
-from moconv.source.records import SourceGraph, SourceNode
+from moconv.source.records import Input, SourceGraph, SourceNode
 
 Extracted: TypeAlias = Sequence[Value | None] | SourceGraph
 Function = TypeVar("Function", bound=Callable[..., Value | Extracted])
 
-_TYPE_WORDS = {int: "integer", float: "number", str: "text", bool: "flag (0 or 1)"}
+_TYPE_WORDS = {int: "integer", float: "number", str: "text", bool: "flag (0 or 1)", Value: "tensor"}
 
 
 class _Signature(NamedTuple):
@@ -27,6 +27,13 @@ class _Signature(NamedTuple):
     takes_gaps: bool
 
 
+class _Traits(NamedTuple):
+    since: int
+    passes_on: Callable[..., Any] | None
+    overrides: bool
+    by_name: bool
+
+
 class Extractor:
     """Inputs arrive by position and attributes by keyword, checked against their annotations.
 
@@ -35,17 +42,10 @@ class Extractor:
     function may return a source graph that computes them from the node's inputs.
     """
 
-    def __init__(
-        self,
-        operator: str,
-        since: int,
-        function: Callable[..., Any],
-        passes_on: Callable[..., Any] | None = None,
-    ) -> None:
+    def __init__(self, operator: str, function: Callable[..., Any], traits: _Traits) -> None:
         self.operator = operator
-        self.since = since
         self.function = function
-        self._passes_on = passes_on
+        self.since, self._passes_on, self.overrides, self._by_name = traits
 
     @property
     def family(self) -> str:
@@ -55,13 +55,14 @@ class Extractor:
     @cached_property
     def _signature(self) -> _Signature:
         parameters = signature(self.function, eval_str=True).parameters.values()
-        inputs = [p for p in parameters if p.kind <= Parameter.POSITIONAL_OR_KEYWORD]
-        keywords = {p.name: p for p in parameters if p.kind is Parameter.KEYWORD_ONLY}
+        plain = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+        keywords = {p.name: p for p in plain if self._by_name or p.kind is p.KEYWORD_ONLY}
+        inputs = [p for p in plain if p.name not in keywords]
         takes_node = keywords.pop("node", None) is not None
         takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
         if self._passes_on:
             passed = signature(self._passes_on, eval_str=True).parameters.values()
-            keywords |= {p.name: p for p in passed if p.kind is Parameter.KEYWORD_ONLY}
+            keywords |= {p.name: p for p in passed if self._by_name or p.kind is p.KEYWORD_ONLY}
         others = [p for p in parameters if p.kind is p.VAR_POSITIONAL]
         return _Signature(
             [p.name for p in inputs if p.default is p.empty],
@@ -77,6 +78,8 @@ class Extractor:
     def __call__(
         self, node: SourceNode, inputs: list[Value | None], attributes: Mapping[str, Any]
     ) -> Extracted:
+        if self._by_name:
+            attributes, inputs = {k: _resolved(x, inputs) for k, x in attributes.items()}, []
         self._check_inputs(inputs)
         keywords = self._checked_attributes(attributes)
         if self._signature.takes_node:
@@ -86,7 +89,7 @@ class Extractor:
 
     def check(self, node: SourceNode) -> None:
         """What can be told without its inputs' values."""
-        self._check_inputs([name or None for name in node.inputs])
+        self._check_inputs([name or None for name in node.inputs if not self._by_name])
         self._checked_attributes(node.attributes)
 
     def _check_inputs(self, inputs: list[Any]) -> None:
@@ -118,10 +121,16 @@ class Extractor:
         return {name: bool(x) if accepted[name] is bool else x for name, x in attributes.items()}
 
 
+def _resolved(value: object, inputs: Sequence[Value | None]) -> object:
+    if isinstance(value, Input):
+        return inputs[value.position]
+    return tuple([_resolved(x, inputs) for x in value]) if type(value) is tuple else value
+
+
 def _conforms(value: object, annotation: Any) -> bool:
     if type(value) is annotation or annotation in (Parameter.empty, Any):
         return True
-    if isinstance(value, SourceGraph):  # it is yet to become a Body
+    if isinstance(value, SourceGraph | Input):  # it is yet to become a Body or a Value
         return True
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Literal:
@@ -151,21 +160,27 @@ def _expected(annotation: Any) -> str:
 class Extractors:
     """A plugin's collection of extractors, and the decorator that adds to it."""
 
-    def __init__(self) -> None:
+    def __init__(self, by_name: bool = False) -> None:
+        """With `by_name`, every parameter is an attribute, and an `Input` in one is that value."""
         self._extractors: list[Extractor] = []
+        self._by_name = by_name
 
     def __call__(
-        self, *operators: str, since: int = 1, passes_on: Callable[..., Any] | None = None
+        self,
+        *operators: str,
+        since: int = 1,
+        passes_on: Callable[..., Any] | None = None,
+        override: bool = False,
     ) -> Callable[[Function], Function]:
         """`since` is the operator's first version that the function is right for.
 
         `passes_on` gets its `**attributes`, and says by its keywords which those are.
+        `override` takes the operator from another plugin.
         """
 
         def add(function: Function) -> Function:
-            self._extractors += [
-                Extractor(operator, since, function, passes_on) for operator in operators
-            ]
+            traits = _Traits(since, passes_on, override, self._by_name)
+            self._extractors += [Extractor(operator, function, traits) for operator in operators]
             return function
 
         return add
@@ -180,11 +195,15 @@ class ExtractorTable:
     def __init__(self, contributions: Iterable[tuple[str, Extractor]]) -> None:
         self._versions: dict[str, list[Extractor]] = {}
         owners: dict[str, str] = {}
-        for plugin, extractor in sorted(contributions, key=lambda pair: -pair[1].since):
+        pairs = sorted(contributions, key=lambda pair: -pair[1].since)
+        overridden = {extractor.operator for _, extractor in pairs if extractor.overrides}
+        for plugin, extractor in pairs:
+            if extractor.operator in overridden and not extractor.overrides:
+                continue
             if (owner := owners.setdefault(extractor.operator, plugin)) != plugin:
                 raise PluginError(
                     f"the plugins {owner!r} and {plugin!r} both extract {extractor.operator}. "
-                    "Uninstall one of them."
+                    "Uninstall one of them, or have just one say override=True."
                 )
             self._versions.setdefault(extractor.operator, []).append(extractor)
 

@@ -19,6 +19,12 @@ class Port(NamedTuple):
         return f"{self.type}{format_shape(self.shape)}"
 
 
+class Input(NamedTuple):
+    """Stands for one of a node's inputs inside an attribute, for frameworks that name arguments."""
+
+    position: int
+
+
 class SourceNode(NamedTuple):
     """Tensors are named, and an empty name is an omitted one. An attribute may be a SourceGraph."""
 
@@ -28,6 +34,8 @@ class SourceNode(NamedTuple):
     outputs: Sequence[str]
     attributes: Mapping[str, Any]
     version: int = 1
+    types: Sequence[ElementType | None] = ()
+    """What the file declares for the outputs. The extractor's results are cast to these."""
 
     @property
     def label(self) -> str:
@@ -65,5 +73,7 @@ class SourceModel(NamedTuple):
     """Sentences for the user."""
     side_inputs: Container[str] = ()
     """Inputs, such as states, that `--batch` and preprocessing leave alone unless it names them."""
+    check_inputs: Callable[[Sequence[Port]], None] = lambda ports: None
+    """Raises if the model cannot take the inputs as the user has shaped them."""
     inner_tensors: Sequence[str] = ()
     """The file's tensors in the order that they are computed, if normalizing has renamed them."""

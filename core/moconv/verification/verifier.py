@@ -36,7 +36,7 @@ class Verification(NamedTuple):
 
 
 def verify(
-    model: str | PathLike[str] | None = None,
+    model: str | PathLike[str] | object = None,
     *,
     inputs: Arrays | None = None,
     expected: Arrays | None = None,
@@ -47,11 +47,12 @@ def verify(
     **options: Any,
 ) -> Verification:
     """Takes the options of `convert`. With `to`, the converted model is kept at that path."""
-    options |= {"model": model, "registry": options.get("registry") or Registry()}
+    registry = Registry.of(options.get("registry"), options.pop("plugin", ()))
+    options |= {"model": model, "registry": registry}
     converted = convert(**options)
     if converted.graph.states:
         raise VerificationError("a model with state cannot be verified. Verify it without state.")
-    trial = Trial(converted, options["registry"], inputs, seed, reference)
+    trial = Trial(converted, registry, inputs, seed, reference)
     if tolerance is None:
         is_halved = any(x.dtype == "f2" for x in trial.feed.values())
         tolerance = 2e-2 if is_halved or options.get("compress_to_fp16") else 1e-3

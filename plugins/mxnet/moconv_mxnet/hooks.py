@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from moconv.plugin import Extractor
     from moconv.source import SourceModel
 
+MOCONV_API = 1
 FRAMEWORK = "mxnet"
 
 _OPTIONS = [Option("input_symbol", "The symbol file that goes with a .params file.", str, "PATH")]

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from moconv.plugin import Extractor, Replacement
     from moconv.source import SourceModel
 
+MOCONV_API = 1
 FRAMEWORK = "onnx"
 _RUNNER = Runner(
     "onnxruntime",

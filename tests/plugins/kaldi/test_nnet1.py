@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from moconv import ConversionError
+from moconv.testing import assert_close, normal
 from tests.support.kaldi import Converted, as_text, forward, kaldi, needs_kaldi
 from tests.support.nnet1_text import (
     affine,
@@ -17,7 +18,6 @@ from tests.support.nnet1_text import (
     splice,
     weights,
 )
-from tests.support.runtime import assert_close, normal
 
 pytestmark = needs_kaldi
 

@@ -5,8 +5,8 @@ from itertools import cycle
 import numpy as np
 import pytest
 
+from moconv.testing import assert_close, normal
 from tests.support.kaldi import Converted, as_text, forward, kaldi, needs_kaldi
-from tests.support.runtime import assert_close, normal
 
 pytestmark = needs_kaldi
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import settings
 
 from moconv import ConversionError
+from moconv.testing import assert_close, normal
 from tests.support.kaldi import Converted, KaldiError, needs_kaldi, nnet3, nnet3_compute
 from tests.support.nnet3_random import RandomConfig
-from tests.support.runtime import assert_close, normal
 
 pytestmark = needs_kaldi
 

@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 import moconv
 from moconv import ConversionError
 from moconv.graph import FileRange, SourceFile
+from moconv.testing import assert_close, normal
 from moconv_kaldi.files.stream import opened
 from tests.support import nnet1_text
 from tests.support.command import moconv_command
 from tests.support.kaldi import Converted, kaldi, needs_kaldi, nnet3_compute, with_transitions
 from tests.support.nnet1_text import affine, component, convolution, network
-from tests.support.runtime import REGISTRY, assert_close, normal
+from tests.support.runtime import REGISTRY
 
 SCALE = "<FixedScaleComponent> <Scales> [ 2 3 ] </FixedScaleComponent>"
 

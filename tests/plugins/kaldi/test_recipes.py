@@ -7,6 +7,7 @@ import pytest
 
 import moconv
 from moconv import UsageError
+from moconv.testing import assert_close, normal, read, reshaped, run
 from tests.support.command import moconv_command
 from tests.support.kaldi import (
     Converted,
@@ -16,7 +17,7 @@ from tests.support.kaldi import (
     nnet3_compute,
     with_transitions,
 )
-from tests.support.runtime import CORE, assert_close, normal, read, reshaped, run
+from tests.support.runtime import CORE
 
 pytestmark = needs_kaldi
 

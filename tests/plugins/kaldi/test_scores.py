@@ -9,6 +9,7 @@ import pytest
 
 import moconv
 from moconv import ConversionError
+from moconv.testing import assert_close, normal
 from tests.support import nnet1_text
 from tests.support.command import moconv_command
 from tests.support.kaldi import (
@@ -22,7 +23,6 @@ from tests.support.kaldi import (
     with_transitions,
 )
 from tests.support.nnet3_recipes import Config
-from tests.support.runtime import assert_close, normal
 
 pytestmark = needs_kaldi
 

@@ -7,9 +7,9 @@ import pytest
 
 import moconv
 from moconv import ConversionError
+from moconv.testing import assert_close, normal, run
 from tests.support.kaldi import Converted, needs_kaldi, nnet3
 from tests.support.nnet3_recipes import Config
-from tests.support.runtime import assert_close, normal, run
 
 pytestmark = needs_kaldi
 

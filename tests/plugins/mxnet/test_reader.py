@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import moconv
+from moconv import testing
 from moconv_mxnet.files.attributes import parse
-from tests.support import runtime
 
-X, WEIGHT = runtime.normal(2, 3), np.array([[0, 0, 0], [1, 2, 3], [0, 0, 0], [-1, 0.5, 4]], "f")
+X, WEIGHT = testing.normal(2, 3), np.array([[0, 0, 0], [1, 2, 3], [0, 0, 0], [-1, 0.5, 4]], "f")
 V1, V2, V3 = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
 
 
@@ -59,7 +59,7 @@ def save(folder, text=None, stored=None, names=("net-symbol.json", "net-0000.par
 def assert_gives(path, want=X @ WEIGHT.T, **options):
     model = moconv.convert(path, input="data[?,3]", **options)
     assert [port.name for port in model.inputs] == ["data"]
-    runtime.assert_close(runtime.run(runtime.read(model), {"data": X})[0], want)
+    testing.assert_close(testing.run(testing.read(model), {"data": X})[0], want)
 
 
 @pytest.mark.parametrize("record", RECORDS)

@@ -7,8 +7,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from moconv import ConversionError
+from moconv.testing import assert_close, normal, run
 from tests.support.onnx_models import by_onnxruntime, check, convert, model_of, node, parsed
-from tests.support.runtime import assert_close, normal, run
 
 
 def rows(*counts):

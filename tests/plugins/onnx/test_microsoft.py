@@ -6,8 +6,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from ml_dtypes import int4
 
+from moconv.testing import normal, run
 from tests.support.onnx_models import Fed, by_onnxruntime, check, convert, one_node
-from tests.support.runtime import normal, run
 
 
 def fused(operator, *operands, **attributes):

@@ -13,9 +13,9 @@ from onnx import TensorProto, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
 import moconv
+from moconv.testing import assert_close, assert_predicted, run
 from moconv_onnx.tensors import ELEMENT_TYPES
 from tests.support.onnx_models import convert
-from tests.support.runtime import assert_close, assert_predicted, run
 
 TYPES = {code for code, type in ELEMENT_TYPES.items() if type.numpy}
 FAILURES = tomllib.loads(Path(__file__).with_name("node_suite_failures.toml").read_text("utf-8"))

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import moconv
+from moconv.testing import normal, reshaped, run
 from tests.support.onnx_models import (
     Fed,
     by_onnxruntime,
@@ -16,7 +17,6 @@ from tests.support.onnx_models import (
     node,
     one_node,
 )
-from tests.support.runtime import normal, reshaped, run
 
 X, OTHER = normal(2, 3, 4, 4), normal(3, 3, 6, 4)
 PER_CHANNEL = [normal(3, seed=1), normal(3, seed=2), normal(3, seed=3), abs(normal(3))]

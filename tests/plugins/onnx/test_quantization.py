@@ -12,8 +12,9 @@ from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
 
 import moconv
+from moconv.testing import assert_close, normal, read, run
 from tests.support.onnx_models import by_onnxruntime, check, convert, model_of, node, one_node, port
-from tests.support.runtime import CORE, assert_close, normal, read, run
+from tests.support.runtime import CORE
 
 FEED = {"x": normal(2, 8, 12, 12)}
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moconv import ConversionError
+from moconv.testing import assert_close, normal, run
 from tests.support.onnx_models import Fed, check, convert, one_node
-from tests.support.runtime import assert_close, normal, run
 
 DYNAMIC = st.sampled_from([(), ["x0"]])
 

@@ -9,9 +9,10 @@ from onnx import TensorProto, helper
 
 import moconv
 from moconv.graph import FileRange
+from moconv.testing import assert_close, normal, read, run
 from moconv_onnx import reader
 from tests.support.onnx_models import check, convert, graph_of, model_of, node, port
-from tests.support.runtime import REGISTRY, assert_close, normal, read, run
+from tests.support.runtime import REGISTRY
 
 FEED, WEIGHTS = {"x": normal(2, 40)}, normal(40, 40)
 
@@ -96,7 +97,7 @@ def test_missing_or_short_external_data_is_named(tmp_path):
     with pytest.raises(moconv.ConversionError, match=r"tensor 'w'.*all.data' has 100 bytes"):
         moconv.convert(path)
     (tmp_path / "all.data").unlink()
-    with pytest.raises(moconv.ConversionError, match=r"tensor 'w'.*all.data', which is missing"):
+    with pytest.raises(moconv.ConversionError, match=r"'w'.*all.data', which is missing"):
         moconv.convert(path)
 
 
@@ -128,7 +129,7 @@ def test_the_content_decides_the_format(tmp_path, name):
 @given(st.integers(0, dense().ByteSize() - 20))
 def test_a_file_cut_anywhere_is_refused(tmp_path, length):
     (tmp_path / "m.onnx").write_bytes(dense().SerializeToString()[:length])
-    with pytest.raises(moconv.ConversionError, match=r"m\.onnx: .*cut short"):
+    with pytest.raises(moconv.ConversionError, match=r"m\.onnx: .*(cut short|empty)"):
         moconv.convert(tmp_path / "m.onnx", registry=REGISTRY)
 
 

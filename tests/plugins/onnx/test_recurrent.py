@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from moconv.testing import normal
 from tests.support.onnx_models import Fed, check, convert, one_node
-from tests.support.runtime import normal
 
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 FUNCTIONS = {

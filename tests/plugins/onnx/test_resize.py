@@ -10,16 +10,8 @@ from hypothesis import strategies as st
 
 import moconv
 from moconv.lowerings.sampling import Coordinates
-from tests.support.onnx_models import (
-    Fed,
-    by_onnxruntime,
-    check,
-    convert,
-    model_of,
-    node,
-    one_node,
-)
-from tests.support.runtime import normal, reshaped, run
+from moconv.testing import normal, reshaped, run
+from tests.support.onnx_models import Fed, by_onnxruntime, check, convert, model_of, node, one_node
 
 SCALES = st.sampled_from([0.3, 1 / 3, 0.5, 0.6, 0.7, 0.75, 1, 1.25, 1.3, 1.5, 2, 2.5, 3, 10 / 3, 4])
 MODES = st.sampled_from(["nearest", "linear", "cubic"])

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from onnx import helper
 
 import moconv
+from moconv.testing import assert_close, normal
 from tests.support.onnx_models import Fed, by_onnxruntime, check, convert, one_node
-from tests.support.runtime import assert_close, normal
 
 DYNAMIC = st.sampled_from([(), ("x0",)])
 AUTO_PADS = st.sampled_from(["NOTSET", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"])

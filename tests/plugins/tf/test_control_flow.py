@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.support.runtime import normal
+from moconv.testing import normal
 from tests.support.tf_models import Frozen, v1
 
 pytestmark = pytest.mark.parametrize("old", [True, False], ids=["tf1", "tf2"])

@@ -9,7 +9,7 @@ from hypothesis import settings
 
 import moconv
 from moconv import ConversionError
-from tests.support.runtime import normal
+from moconv.testing import normal
 from tests.support.tf_models import check_saved, op_counts
 
 VERSIONS = pytest.mark.parametrize("library", [tf_keras, keras], ids=["keras2", "keras3"])

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from tensorflow.python.framework import op_def_registry
 
 from moconv import ConversionError
+from moconv.testing import normal
 from moconv_tf import operators
 from moconv_tf.extractors import ALL
-from tests.support.runtime import normal
 from tests.support.tf_models import Frozen, raw, v1
 
 DEFINED = [

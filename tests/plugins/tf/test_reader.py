@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import moconv
 from moconv import ConversionError, UsageError
+from moconv.testing import assert_close, normal, read, run
 from tests.support.command import moconv_command
-from tests.support.runtime import assert_close, normal, read, run
 from tests.support.tf_models import Frozen, check_saved, graph_mode, session, v1
 
 X = normal(2, 200)

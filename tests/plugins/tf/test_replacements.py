@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 import moconv
-from tests.support.runtime import assert_close, normal, read, run
+from moconv.testing import assert_close, normal, read, run
 from tests.support.tf_models import Frozen
 
 FILTER = normal(3, 3, 4, 4) / 3

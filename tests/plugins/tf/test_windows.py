@@ -6,7 +6,7 @@ import tensorflow as tf
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from tests.support.runtime import normal
+from moconv.testing import normal
 from tests.support.tf_models import Frozen, raw
 
 SMALL = st.integers(1, 3)

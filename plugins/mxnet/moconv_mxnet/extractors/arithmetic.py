@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from moconv import ConversionError, ops
 from moconv.graph import ElementType, Value, constant, types
-from moconv.lowerings.arithmetic import expm1, log1p, power
+from moconv.lowerings.arithmetic import expm1, log1p, power, truncated
 from moconv.lowerings.basics import along, cast, size
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
@@ -17,12 +17,8 @@ extractor = Extractors()
 
 
 def _round_half_away(x: Value) -> Value:
-    whole = _truncated(x)
+    whole = truncated(x)
     return whole + ops.Select(ops.Abs(x - whole) >= 0.5, ops.Sign(x), 0)
-
-
-def _truncated(x: Value) -> Value:
-    return ops.Select(x < 0, ops.Ceiling(x), ops.Floor(x))
 
 
 def _truth(x: Value) -> Value:
@@ -54,7 +50,7 @@ _OF_FLOATS: dict[str, Callable[[Value], Value]] = {
     "erf": ops.Erf,
     "exp": ops.Exp,
     "expm1": expm1,
-    "fix": _truncated,
+    "fix": truncated,
     "floor": ops.Floor,
     "log": ops.Log,
     "log10": lambda x: ops.Log(x) / log(10),
@@ -71,7 +67,7 @@ _OF_FLOATS: dict[str, Callable[[Value], Value]] = {
     "sqrt": ops.Sqrt,
     "tan": ops.Tan,
     "tanh": ops.Tanh,
-    "trunc": _truncated,
+    "trunc": truncated,
 }
 _CLASSIC_ONLY = ("abs", "erf", "rcbrt", "round", "rsqrt")
 _UNARY = {name: name for name in _EXACT | _OF_FLOATS}

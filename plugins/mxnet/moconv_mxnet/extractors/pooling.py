@@ -8,10 +8,10 @@ import numpy as np
 
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value
-from moconv.lowerings.basics import arange, cast, full, size, sizes, vector
+from moconv.lowerings.basics import full, sizes, vector
 from moconv.lowerings.layouts import channels_first, in_layout
 from moconv.lowerings.padding import Window
-from moconv.lowerings.pooling import average_pool, max_pool
+from moconv.lowerings.pooling import adaptive_average_pool, average_pool, max_pool
 from moconv.ops.checks import of_rank
 from moconv.plugin import Extractors
 from moconv_mxnet.extractors.conventions import Layout, window_of
@@ -99,16 +99,4 @@ def adaptive_average(x: Value, *, output_size: Ints = (1,)) -> Value:
     of_rank(x, 4, "the input")
     if len(output_size) > 2 or min(output_size) < 1:
         raise ConversionError(f"output_size {list(output_size)} must be 1 or 2 positive numbers")
-    if max(output_size) == 1:
-        return ops.ReduceMean(x, [2, 3], keep_dims=True)
-    rows, columns = _shares(x, 2, output_size[0]), _shares(x, 3, output_size[-1])
-    return rows @ ops.MatMul(x, columns, transpose_b=True)
-
-
-def _shares(x: Value, axis: int, count: int) -> Value:
-    """[output cell, input cell]: each output cell averages the input cells that it touches."""
-    length = size(x, axis)
-    outer, inner = ops.Unsqueeze(arange(count), [1]), arange(length)
-    touches = ((inner + 1) * count > outer * length) & (inner * count < (outer + 1) * length)
-    weights = cast(touches, x.type)
-    return weights / ops.ReduceSum(weights, [1], keep_dims=True)
+    return adaptive_average_pool(x, (output_size[0], output_size[-1]))

@@ -5,9 +5,9 @@ from typing import Literal, TypeAlias
 
 from moconv import ConversionError, ops
 from moconv.graph import Value
-from moconv.lowerings.basics import cast, concat, part, shape_of, size, transpose, vector
+from moconv.lowerings.basics import cast, shape_of, size, vector
 from moconv.lowerings.loops import scan
-from moconv.lowerings.recurrent import Cell, Direction, Weights, recurrent, summed_bias
+from moconv.lowerings.stacks import CELLS, GATE_ORDERS, stacked
 from moconv.ops.checks import of_rank
 from moconv.plugin import Body, Extractors
 from moconv_mxnet.extractors.conventions import at_least_vector
@@ -16,14 +16,6 @@ extractor = Extractors()
 
 
 _Mode: TypeAlias = Literal["lstm", "gru", "rnn_relu", "rnn_tanh"]
-_CELLS = {
-    "lstm": Cell("lstm"),
-    "gru": Cell("gru", linear_before_reset=True),
-    "rnn_relu": Cell("rnn", candidate=ops.ReLU),
-    "rnn_tanh": Cell("rnn"),
-}
-_GATE_ORDERS = {"lstm": [1, 0, 2, 3], "gru": [1, 0, 2], "rnn_relu": [0], "rnn_tanh": [0]}
-"""Where MXNet keeps each of the gates that OpenVINO's ops take."""
 
 
 @extractor("RNN")
@@ -47,36 +39,16 @@ def rnn(
     directions = 1 + bidirectional
     layers = _unpacked(cast(parameters, x.type), mode, state_size, num_layers, directions)
     whole = vector(num_layers * directions, size(x, 1), state_size)
-    starts = [
-        transpose(ops.Broadcast(cast(state, x.type), whole, mode="numpy"), [1, 0, 2])
-        for state in initial
-    ]
-    x, ends = transpose(x, [1, 0, 2]), []
-    cell = _CELLS[mode]
-    for at, (w, r, w_bias, r_bias) in enumerate(layers):
-        states = [part(state, 1, at * directions, (at + 1) * directions) for state in starts]
-        weights = Weights(
-            w, r, summed_bias(ops.Squeeze(w_bias, [2]), ops.Squeeze(r_bias, [2]), cell)
-        )
-        direction: Direction = "bidirectional" if bidirectional else "forward"
-        y, *last = recurrent(x, states, weights, [cell] * directions, direction)
-        x = ops.Reshape(
-            transpose(y, [0, 2, 1, 3]), [0, 0, directions * state_size], special_zero=True
-        )
-        ends.append(last)
-    results = [x, *(concat(states, 1) for states in zip(*ends, strict=True))]
-    return [transpose(result, [1, 0, 2]) for result in results]
+    starts = [ops.Broadcast(cast(state, x.type), whole, mode="numpy") for state in initial]
+    return stacked(x, starts, layers, CELLS[mode], bidirectional)
 
 
 def _unpacked(
     parameters: Value, mode: _Mode, hidden: int, layers: int, directions: int
 ) -> list[list[Value]]:
-    """For each layer: input weights, recurrent weights and their biases, by direction.
-
-    The vector holds the two weights of every layer and direction, and then the two biases.
-    """
-    order = _GATE_ORDERS[mode]
-    (total,), rows = of_rank(parameters, 1, "the parameters"), len(order) * hidden
+    """The vector holds the two weights of every layer and direction, and then the two biases."""
+    (total,) = of_rank(parameters, 1, "the parameters")
+    rows = len(GATE_ORDERS[CELLS[mode].kind]) * hidden
     if not isinstance(total, int) or hidden < 1 or not 0 < layers <= total:
         raise ConversionError(f"the parameters {parameters.describe()} do not fit its sizes")
     columns, excess = divmod(total, rows * directions)
@@ -85,18 +57,11 @@ def _unpacked(
         raise ConversionError(f"the parameters {parameters.describe()} do not fit its sizes")
     inputs = [features, *[directions * hidden] * (layers - 1)]
     widths = [width for first in inputs for width in [first, hidden] * directions]
-    widths += [1] * len(widths)
-    pieces = [
-        ops.Reshape(ops.Gather(ops.Reshape(piece, [len(order), -1]), order, 0), [1, rows, -1])
-        for piece in ops.VariadicSplit(parameters, 0, [rows * width for width in widths])
-    ]
-    half, stride = len(pieces) // 2, 2 * directions
+    half = len(widths)
+    pieces = ops.VariadicSplit(parameters, 0, [rows * width for width in [*widths, *[1] * half]])
+    matrices = [ops.Reshape(piece, [rows, -1]) for piece in pieces[:half]]
     return [
-        [
-            concat(pieces[at : at + stride : 2], 0)
-            for at in (first, first + 1, first + half, first + half + 1)
-        ]
-        for first in range(0, half, stride)
+        [*matrices[at : at + 2], *pieces[half + at : half + at + 2]] for at in range(0, half, 2)
     ]
 
 

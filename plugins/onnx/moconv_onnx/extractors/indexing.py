@@ -5,20 +5,9 @@ from typing import Literal, TypeAlias
 
 from moconv import ops
 from moconv.graph import Value, constant, types
-from moconv.graph.dims import normal_axis
 from moconv.lowerings import scatter
-from moconv.lowerings.basics import (
-    arange,
-    cast,
-    full,
-    move_axis,
-    part,
-    scalar,
-    shape_of,
-    size,
-    vector,
-)
-from moconv.lowerings.indexing import is_hot
+from moconv.lowerings.basics import cast, full, move_axis, part, scalar, shape_of, size, vector
+from moconv.lowerings.indexing import from_front, gather_elements, is_hot
 from moconv.lowerings.loops import scan
 from moconv.lowerings.ranking import index_of_extreme
 from moconv.plugin import Extractors
@@ -27,13 +16,6 @@ extractor = Extractors()
 
 Reduction: TypeAlias = Literal["none", "add", "mul", "max", "min", "mean"]
 _REDUCTIONS = {"add": "sum", "mul": "prod"}
-
-
-def _from_front(indices: Value, lengths: Value) -> Value:
-    """ONNX counts a negative index from the end."""
-    if indices.tensor and (indices.array("indices") >= 0).all():
-        return indices
-    return ops.Select(indices < 0, indices + cast(lengths, indices.type), indices)
 
 
 def _indexed_lengths(x: Value, indices: Value, batch_dims: int = 0) -> Value:
@@ -46,18 +28,13 @@ def gather(x: Value, indices: Value, *, axis: int = 0) -> Value:
 
 
 @extractor("GatherElements", since=11)
-def gather_elements(x: Value, indices: Value, *, axis: int = 0) -> Value:
-    # The indices may be smaller than x on the other axes; OpenVINO wants them equal. It drops a
-    # Slice in this place, so gather instead.
-    for at, (length, wanted) in enumerate(zip(x.dims, indices.dims, strict=False)):
-        if at != normal_axis(axis, x.rank) and (isinstance(length, int) or length is not wanted):
-            x = ops.Gather(x, arange(size(indices, at)), at)
-    return ops.GatherElements(x, _from_front(indices, size(x, axis)), axis=axis)
+def gather_elements_(x: Value, indices: Value, *, axis: int = 0) -> Value:
+    return gather_elements(x, indices, axis)
 
 
 @extractor("GatherND", since=11)
 def gather_nd(x: Value, indices: Value, *, batch_dims: int = 0) -> Value:
-    indices = _from_front(indices, _indexed_lengths(x, indices, batch_dims))
+    indices = from_front(indices, _indexed_lengths(x, indices, batch_dims))
     return ops.GatherND(x, indices, batch_dims=batch_dims)
 
 
@@ -73,7 +50,7 @@ def scatter_elements(
 
 @extractor("ScatterND", since=11)
 def scatter_nd(x: Value, indices: Value, updates: Value, *, reduction: Reduction = "none") -> Value:
-    places = _from_front(indices, _indexed_lengths(x, indices))
+    places = from_front(indices, _indexed_lengths(x, indices))
     if reduction == "none":
         return ops.ScatterNDUpdate(x, places, updates)
     return _reduced(
@@ -100,7 +77,7 @@ def non_zero(x: Value) -> Value:
 @extractor("OneHot", since=9)
 def one_hot(indices: Value, depth: Value, values: Value, *, axis: int = -1) -> Value:
     count = cast(scalar(depth), types.i64)
-    hot = is_hot(_from_front(cast(indices, types.i64), count), count, axis)
+    hot = is_hot(from_front(cast(indices, types.i64), count), count, axis)
     return ops.Select(hot, ops.Gather(values, 1, 0), ops.Gather(values, 0, 0))
 
 

@@ -8,7 +8,8 @@ from moconv.graph import Ints, Value, constant
 from moconv.graph.dims import normal_axes
 from moconv.lowerings import basics
 from moconv.lowerings.basics import arange, scalar, size, vector
-from moconv.lowerings.indexing import reverse_sequences
+from moconv.lowerings.indexing import reverse_sequences, triangle
+from moconv.lowerings.padding import padded_in_a_circle
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 
@@ -103,23 +104,11 @@ def pad(
         places = ops.ReduceSum(ops.Select(is_listed, ops.Unsqueeze(arange(count), [1]) + 1, 0), [0])
         begin, end = (ops.Gather(vector(0, ends), places, 0) for ends in (begin, end))
     if mode == "wrap":
-        return _wrapped(x, begin, end)
+        return padded_in_a_circle(x, begin, end)
     if mode != "constant":
         return ops.Pad(x, begin, end, pad_mode=mode)
     value = 0 if fill is None or fill.shape == (0,) else scalar(fill)
     return ops.Pad(x, begin, end, value, pad_mode=mode)
-
-
-def _wrapped(x: Value, begin: Value, end: Value) -> Value:
-    for axis in range(x.rank):
-        before, after = ops.Gather(begin, axis, 0), ops.Gather(end, axis, 0)
-        if all(pad.tensor and pad.ints("pads") == (0,) for pad in (before, after)):
-            continue
-        first = ops.Maximum(-before, 0)
-        length = size(x, axis) - first + ops.Minimum(after, 0)
-        cells = arange(size(x, axis) + before + after) - ops.Maximum(before, 0)
-        x = ops.Gather(x, cells % length + first, axis)
-    return x
 
 
 @extractor("Expand", since=8)
@@ -144,9 +133,7 @@ def space_to_depth(x: Value, *, blocksize: int, mode: BlockOrder = "DCR") -> Val
 
 @extractor("Trilu", since=14)
 def trilu(x: Value, k: Value | None = None, *, upper: bool = True) -> Value:
-    diagonals = arange(size(x, -1)) - ops.Unsqueeze(arange(size(x, -2)), [1])
-    limit = 0 if k is None else scalar(k)
-    return ops.Select(diagonals >= limit if upper else diagonals <= limit, x, 0)
+    return triangle(x, 0 if k is None else scalar(k), upper)
 
 
 @extractor("ReverseSequence", since=10)

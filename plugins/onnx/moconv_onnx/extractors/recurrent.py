@@ -6,8 +6,16 @@ from typing import Any
 
 from moconv import ConversionError, ops
 from moconv.graph import Floats, Value
-from moconv.lowerings.basics import concat, full, size, transpose, vector
-from moconv.lowerings.recurrent import Activation, Cell, Direction, Weights, recurrent, summed_bias
+from moconv.lowerings.basics import full, size, transpose, vector
+from moconv.lowerings.recurrent import (
+    Activation,
+    Cell,
+    Direction,
+    Weights,
+    recurrent,
+    reordered,
+    summed_bias,
+)
 from moconv.ops.checks import check_dims, of_rank
 from moconv.plugin import Extractors
 from moconv_onnx.extractors.activations import named_activation, parameters_of
@@ -15,11 +23,6 @@ from moconv_onnx.extractors.activations import named_activation, parameters_of
 extractor = Extractors()
 
 _USUAL = {"rnn": ("Tanh",), "gru": ("Sigmoid", "Tanh"), "lstm": ("Sigmoid", "Tanh", "Tanh")}
-
-
-def _reordered(gates: Value, order: Sequence[int]) -> Value:
-    parts = ops.Split(gates, 1, num_splits=len(order))
-    return concat([parts[at] for at in order], 1)
 
 
 def _bias(bias: Value | None, w: Value, cell: Cell) -> Value:
@@ -130,6 +133,6 @@ def lstm(
 ) -> Sequence[Value]:
     """ONNX's gates are in the order input, output, forget, cell."""
     cell = Cell("lstm", forgets_as_it_learns=input_forget)
-    w, r, bias = (_reordered(gates, [2, 0, 3, 1]) for gates in (w, r, _bias(bias, w, cell)))
-    weights = Weights(w, r, bias, None if peepholes is None else _reordered(peepholes, [2, 0, 1]))
+    w, r, bias = (reordered(gates, [2, 0, 3, 1]) for gates in (w, r, _bias(bias, w, cell)))
+    weights = Weights(w, r, bias, None if peepholes is None else reordered(peepholes, [2, 0, 1]))
     return run_layer(cell, x, weights, lengths, [h, c], **attributes)

@@ -1,10 +1,11 @@
 """Operators that combine the elements along axes."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from moconv import ops
 from moconv.graph import Ints, Op, Value, constant, types
+from moconv.lowerings.arithmetic import log_sum_exp
 from moconv.lowerings.basics import around, cast, flip, full, move_axis, scalar, shape_of, sizes
 from moconv.lowerings.loops import scan
 from moconv.plugin import Extractors
@@ -12,25 +13,18 @@ from moconv.plugin import Extractors
 extractor = Extractors()
 
 
-class _Over:
+class _Over(NamedTuple):
     """Applies a reduction over a node's axes. With no axes, nothing is combined."""
 
-    def __init__(self, axes: Value | None, keep_dims: bool) -> None:
-        self._axes = axes
-        self._keep_dims = keep_dims
+    axes: Value | None
+    keep_dims: bool
 
-    def __call__(self, op: Op, x: Value, keep_dims: bool = False) -> Value:
-        return (
-            x if self._axes is None else op(x, self._axes, keep_dims=self._keep_dims or keep_dims)
-        )
+    def __call__(self, op: Op, x: Value) -> Value:
+        return x if self.axes is None else op(x, self.axes, keep_dims=self.keep_dims)
 
 
 def _log_sum_exp(x: Value, over: _Over) -> Value:
-    def finite(peak: Value) -> Value:
-        return ops.Select(ops.IsInf(peak), 0, peak)
-
-    shifted = x - finite(over(ops.ReduceMax, x, keep_dims=True))
-    return ops.Log(over(ops.ReduceSum, ops.Exp(shifted))) + finite(over(ops.ReduceMax, x))
+    return x if over.axes is None else log_sum_exp(x, over.axes, over.keep_dims)
 
 
 def _euclidean(x: Value, over: _Over) -> Value:

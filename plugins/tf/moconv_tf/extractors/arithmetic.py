@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from functools import reduce
-from math import pi
 from typing import Literal
 
 from moconv import ops
-from moconv.graph import ElementType, Value, constant
-from moconv.lowerings.arithmetic import expm1, log1p, power
+from moconv.graph import ElementType, Value
+from moconv.lowerings.arithmetic import atan2, expm1, floor_divide, log1p, power, truncate_divide
 from moconv.lowerings.basics import along, cast, per_channel
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
@@ -15,22 +14,8 @@ from moconv.source import SourceNode
 extractor = Extractors()
 
 
-def _floor_divide(a: Value, b: Value) -> Value:
-    return ops.Floor(a / b) if a.type.is_float else (a - a % b) / b
-
-
-def _truncate_divide(a: Value, b: Value) -> Value:
-    return ops.Sign(a / b) * ops.Floor(ops.Abs(a / b)) if a.type.is_float else a / b
-
-
 def _unless_zero(test: Value, result: Value) -> Value:
     return ops.Select(ops.Equal(test, 0), 0, result)
-
-
-def _atan2(y: Value, x: Value) -> Value:
-    half_turn = ops.Select(y < 0, constant(-pi, x.type), pi)
-    on_axis = ops.Sign(y) * (pi / 2)
-    return ops.Select(ops.Equal(x, 0), on_axis, ops.Atan(y / x) + ops.Select(x < 0, half_turn, 0))
 
 
 _UNARY: dict[str, Callable[[Value], Value]] = {
@@ -53,8 +38,8 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
 }  # fmt: skip
 _BINARY: dict[str, Callable[[Value, Value], Value]] = {
     "Add": ops.Add, "AddV2": ops.Add, "Sub": ops.Subtract, "Mul": ops.Multiply, "Pow": power,
-    "Div": ops.Divide, "RealDiv": ops.Divide, "FloorDiv": _floor_divide, "FloorMod": ops.FloorMod,
-    "TruncateDiv": _truncate_divide, "Mod": ops.Mod, "TruncateMod": ops.Mod, "Atan2": _atan2,
+    "Div": ops.Divide, "RealDiv": ops.Divide, "FloorDiv": floor_divide, "FloorMod": ops.FloorMod,
+    "TruncateDiv": truncate_divide, "Mod": ops.Mod, "TruncateMod": ops.Mod, "Atan2": atan2,
     "Maximum": ops.Maximum, "Minimum": ops.Minimum, "Greater": ops.Greater, "Less": ops.Less,
     "GreaterEqual": ops.GreaterEqual, "LessEqual": ops.LessEqual,
     "LogicalAnd": ops.LogicalAnd, "LogicalOr": ops.LogicalOr,

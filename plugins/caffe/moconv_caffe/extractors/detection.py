@@ -1,0 +1,145 @@
+"""The layers of the SSD and Fast R-CNN forks."""
+
+from math import sqrt
+from typing import Any, Literal
+
+import numpy as np
+
+from moconv import ConversionError, ops
+from moconv.graph import Array, Floats, Shape, Value, constant, op, types
+from moconv.graph.dims import as_size
+from moconv.lowerings.basics import (
+    along,
+    arange,
+    cast,
+    concat,
+    flattened,
+    part,
+    shape_of,
+    size,
+    sizes,
+)
+from moconv.ops.checks import of_rank
+from moconv.plugin import Extractors
+from moconv_caffe.extractors.conventions import SomeFloats, listed
+
+extractor = Extractors()
+
+
+@extractor("PriorBox")
+def prior_box(
+    features: Value,
+    image: Value,
+    *,
+    min_size: SomeFloats,
+    aspect_ratio: SomeFloats = (),
+    clip: bool = False,
+    flip: bool = True,
+    img_h: int = 0,
+    img_size: int = 0,
+    img_w: int = 0,
+    max_size: SomeFloats = (),
+    offset: float = 0.5,
+    step: float = 0,
+    step_h: float = 0,
+    step_w: float = 0,
+    variance: SomeFloats = 0.1,
+) -> Value:
+    """[1, 2, 4 * boxes]: corners as fractions of the image, and then their variances."""
+    halves = _box_sizes(listed(min_size), listed(max_size), listed(aspect_ratio), flip) / 2
+    given = [img_w or img_size, img_h or img_size]
+    extent = cast(constant(given) if all(given) else sizes(image, [3, 2]), types.f32)
+    steps, counts = [float(step_w or step), float(step_h or step)], sizes(features, [3, 2])
+    spacing = constant(steps) if all(steps) else extent / cast(counts, types.f32)
+    columns, rows = arange(size(features, 3), types.f32), arange(size(features, 2), types.f32)
+    cells = along(columns, 1, 4) * [1, 0] + along(rows, 0, 4) * [0, 1]
+    centres = (cells + offset) * spacing
+    boxes = concat([(centres - halves) / extent, (centres + halves) / extent], -1)
+    boxes = ops.Clamp(boxes, min=0.0, max=1.0) if clip else boxes
+    variances = ops.Broadcast(constant(listed(variance), types.f32), shape_of(boxes), mode="numpy")
+    return concat([ops.Reshape(y, [1, 1, -1]) for y in (boxes, variances)], 1)
+
+
+def _box_sizes(least: Floats, most: Floats, given: Floats, flip: bool) -> Array:
+    if not least or len(most) not in (0, len(least)) or min(*least, *most, *given, 1) <= 0:
+        raise ConversionError(
+            "it needs positive sizes and ratios, and a max_size for each min_size"
+        )
+    ratios = [1.0]
+    for ratio in given:
+        if all(abs(ratio - other) >= 1e-6 for other in ratios):
+            ratios += [ratio, 1 / ratio][: 1 + flip]
+    found = []
+    for at, side in enumerate(least):
+        found += [(side, side), *((sqrt(side * other),) * 2 for other in most[at : at + 1])]
+        found += [(side * sqrt(ratio), side / sqrt(ratio)) for ratio in ratios[1:]]
+    return np.array(found, np.float32)
+
+
+@op(opset="opset8", alike=slice(None), fixed={"normalized": True})
+def DetectionOutput(
+    deltas: Value,
+    scores: Value,
+    priors: Value,
+    *,
+    background_label_id: int,
+    clip_after_nms: bool,
+    code_type: str,
+    confidence_threshold: float,
+    keep_top_k: int,
+    nms_threshold: float,
+    share_location: bool,
+    top_k: int,
+    variance_encoded_in_target: bool,
+) -> Shape:
+    """Rows of image, label, score and box. An image of -1 marks the end."""
+    of_rank(priors, 3, "the priors")
+    of_rank(deltas, 2, "the locations")
+    return (1, 1, as_size(of_rank(scores, 2, "the confidences")[0] * keep_top_k), 7)
+
+
+@extractor("DetectionOutput")
+def detection_output(
+    deltas: Value,
+    scores: Value,
+    priors: Value,
+    *,
+    num_classes: int,
+    keep_top_k: int,
+    background_label_id: int = 0,
+    clip: bool = False,
+    code_type: Literal["CORNER", "CENTER_SIZE"] = "CORNER",
+    confidence_threshold: float = -types.LARGEST_F32,
+    nms_param: dict[str, Any] | None = None,
+    save_output_param: Any = None,  # it only writes files
+    share_location: bool = True,
+    variance_encoded_in_target: bool = False,
+) -> Value:
+    nms = {"nms_threshold": 0.3, "top_k": -1, "eta": 1, **(nms_param or {})}
+    if len(nms) > 3 or nms["eta"] != 1 or keep_top_k < 1:
+        raise ConversionError(
+            "it needs a keep_top_k, and only nms_threshold and top_k in nms_param"
+        )
+    return DetectionOutput(
+        flattened(deltas),
+        flattened(scores),
+        part(priors, 1, 0, 1) if variance_encoded_in_target else priors,
+        background_label_id=background_label_id,
+        clip_after_nms=clip,
+        code_type=f"caffe.PriorBoxParameter.{code_type}",
+        confidence_threshold=float(confidence_threshold),
+        keep_top_k=keep_top_k,
+        nms_threshold=float(nms["nms_threshold"]),
+        share_location=share_location,
+        top_k=int(nms["top_k"]),
+        variance_encoded_in_target=variance_encoded_in_target,
+    )
+
+
+@extractor("ROIPooling")
+def roi_pooling(
+    x: Value, regions: Value, *, pooled_h: int, pooled_w: int, spatial_scale: float = 1
+) -> Value:
+    return ops.ROIPooling(
+        x, flattened(regions), output_size=(pooled_h, pooled_w), spatial_scale=float(spatial_scale)
+    )

@@ -1,0 +1,1 @@
+"""The PyTorch frontend of moconv."""

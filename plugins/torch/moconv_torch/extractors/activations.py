@@ -1,0 +1,97 @@
+"""Activation functions."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from moconv import ConversionError, ops
+from moconv.graph import Value
+from moconv.lowerings.arithmetic import SELU_ALPHA, SELU_SCALE, expm1
+from moconv.lowerings.basics import cast, per_channel
+from moconv.plugin import Extractors
+from moconv.source import SourceNode
+from moconv_torch.extractors.conventions import result_type
+
+extractor = Extractors(by_name=True)
+
+_PLAIN: dict[str, Callable[[Value], Value]] = {
+    "relu": ops.ReLU, "sigmoid": ops.Sigmoid, "tanh": ops.Tanh, "mish": ops.Mish,
+    "hardswish": ops.HSwish,
+    "hardsigmoid": lambda x: ops.Clamp(x + 3, min=0.0, max=6.0) / 6,
+    "log_sigmoid": lambda x: -ops.SoftPlus(-x),
+    "relu6": lambda x: ops.Clamp(x, min=0.0, max=6.0),
+    "selu": lambda x: SELU_SCALE * ops.Elu(x, alpha=SELU_ALPHA),
+    "silu": lambda x: x * ops.Sigmoid(x),
+}  # fmt: skip
+
+
+def _add_plain(name: str, apply: Callable[[Value], Value]) -> None:
+    extractor(f"aten.{name}")(lambda x, node: apply(cast(x, result_type(node))))
+
+
+for _name, _apply in _PLAIN.items():
+    _add_plain(_name, _apply)
+
+
+@extractor("aten.gelu")
+def gelu(x: Value, approximate: Literal["none", "tanh"] = "none") -> Value:
+    return ops.Gelu(x, approximation_mode="TANH" if approximate == "tanh" else "ERF")
+
+
+@extractor("aten.hardtanh")
+def hardtanh(x: Value, min_val: float = -1, max_val: float = 1) -> Value:
+    return ops.Clamp(x, min=float(min_val), max=float(max_val))
+
+
+@extractor("aten.leaky_relu")
+def leaky_relu(x: Value, negative_slope: float = 0.01) -> Value:
+    return ops.PReLU(x, [float(negative_slope)])
+
+
+@extractor("aten.prelu")
+def prelu(x: Value, weight: Value) -> Value:
+    return ops.PReLU(x, per_channel(weight, x.rank) if x.rank > 1 else weight)
+
+
+@extractor("aten.elu")
+def elu(x: Value, alpha: float = 1, scale: float = 1, input_scale: float = 1) -> Value:
+    if input_scale == 1:
+        return ops.Elu(x, alpha=float(alpha)) * scale
+    return ops.Select(x > 0, x, alpha * expm1(x * input_scale)) * scale
+
+
+@extractor("aten.celu")
+def celu(x: Value, alpha: float = 1) -> Value:
+    return elu(x, alpha, 1, 1 / alpha)
+
+
+@extractor("aten.softplus")
+def softplus(x: Value, beta: float = 1, threshold: float = 20) -> Value:
+    return ops.Select(x * beta > threshold, x, ops.SoftPlus(x * beta) / beta)
+
+
+@extractor("aten.threshold")
+def threshold_(x: Value, threshold: float, value: float) -> Value:
+    return ops.Select(x <= threshold, value, x)
+
+
+@extractor("aten.glu")
+def glu(x: Value, dim: int = -1) -> Value:
+    value, gate = ops.Split(x, dim, num_splits=2)
+    return value * ops.Sigmoid(gate)
+
+
+@extractor("aten.softmax", "aten._softmax")
+def softmax(x: Value, dim: int, node: SourceNode, half_to_float: bool = False) -> Value:
+    return ops.Softmax(cast(x, result_type(node)), axis=dim)
+
+
+@extractor("aten.log_softmax", "aten._log_softmax")
+def log_softmax(x: Value, dim: int, node: SourceNode, half_to_float: bool = False) -> Value:
+    return ops.LogSoftmax(cast(x, result_type(node)), axis=dim)
+
+
+@extractor("aten.dropout", "aten.alpha_dropout", "aten.feature_dropout")
+def dropout(x: Value, p: float, train: bool) -> Value:
+    if train and p:
+        raise ConversionError("it is in training mode. Call .eval() before exporting.")
+    return x

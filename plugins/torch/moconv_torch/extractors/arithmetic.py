@@ -1,0 +1,183 @@
+"""Arithmetic, comparisons and logic."""
+
+from collections.abc import Callable
+from functools import partial
+from math import inf, log
+from typing import Literal
+
+from moconv import ops
+from moconv.graph import Op, Value, types
+from moconv.lowerings.arithmetic import (
+    atan2,
+    expm1,
+    floor_divide,
+    log1p,
+    power,
+    truncate_divide,
+    truncated,
+)
+from moconv.lowerings.basics import cast
+from moconv.plugin import Extractors
+from moconv.source import SourceNode
+from moconv_torch.extractors.conventions import Number, promoted, result_type, typed
+
+extractor = Extractors(by_name=True)
+
+_UNARY: dict[str, Callable[[Value], Value]] = {
+    "abs": ops.Abs, "acos": ops.Acos, "acosh": ops.Acosh, "asin": ops.Asin, "asinh": ops.Asinh,
+    "atan": ops.Atan, "atanh": ops.Atanh, "ceil": ops.Ceiling, "cos": ops.Cos, "cosh": ops.Cosh,
+    "erf": ops.Erf, "exp": ops.Exp, "expm1": expm1, "floor": ops.Floor, "log": ops.Log,
+    "log1p": log1p, "logical_not": ops.LogicalNot, "neg": ops.Negative, "round": ops.Round,
+    "sign": ops.Sign, "sin": ops.Sin, "sinh": ops.Sinh, "sqrt": ops.Sqrt, "tan": ops.Tan,
+    "trunc": truncated,
+    "bitwise_not": lambda x: ~x if x.type is types.boolean else ops.BitwiseNot(x),
+    "erfc": lambda x: 1 - ops.Erf(x),
+    "exp2": lambda x: ops.Exp(x * log(2)),
+    "log10": lambda x: ops.Log(x) / log(10),
+    "log2": lambda x: ops.Log(x) / log(2),
+    "reciprocal": lambda x: 1 / x,
+    "rsqrt": lambda x: 1 / ops.Sqrt(x),
+    "square": lambda x: x * x,
+}  # fmt: skip
+_TESTS: dict[str, Callable[[Value], Value]] = {
+    "isinf": ops.IsInf, "isnan": ops.IsNaN, "isfinite": lambda x: ops.Abs(x) < inf,
+}  # fmt: skip
+_BINARY: dict[str, Callable[[Value, Value], Value]] = {
+    "atan2": atan2, "floor_divide": floor_divide, "fmod": ops.Mod, "maximum": ops.Maximum,
+    "minimum": ops.Minimum, "mul": ops.Multiply, "remainder": ops.FloorMod,
+    "true_divide": ops.Divide, "logical_and": ops.LogicalAnd, "logical_or": ops.LogicalOr,
+    "logical_xor": ops.LogicalXor, "bitwise_and": ops.BitwiseAnd, "__and__": ops.BitwiseAnd,
+    "bitwise_or": ops.BitwiseOr, "__or__": ops.BitwiseOr, "bitwise_xor": ops.BitwiseXor,
+    "__xor__": ops.BitwiseXor,
+}  # fmt: skip
+_ON_BOOLEANS: dict[object, Op] = {
+    ops.Add: ops.LogicalOr, ops.Maximum: ops.LogicalOr, ops.BitwiseOr: ops.LogicalOr,
+    ops.Multiply: ops.LogicalAnd, ops.Minimum: ops.LogicalAnd, ops.BitwiseAnd: ops.LogicalAnd,
+    ops.BitwiseXor: ops.LogicalXor,
+}  # fmt: skip
+COMPARISONS: dict[str, Callable[[Value, Value], Value]] = {
+    "eq": ops.Equal, "ge": ops.GreaterEqual, "gt": ops.Greater, "le": ops.LessEqual, "lt": ops.Less,
+    "ne": lambda a, b: ~ops.Equal(a, b),
+}  # fmt: skip
+
+
+def combined(
+    apply: Callable[[Value, Value], Value], a: Number, b: Number, node: SourceNode
+) -> Value:
+    """In the result's type."""
+    type = result_type(node)
+    if type is types.boolean:
+        apply = _ON_BOOLEANS.get(apply, apply)
+    return apply(typed(a, type), typed(b, type))
+
+
+def _add_unary(name: str, apply: Callable[[Value], Value]) -> None:
+    extractor(f"aten.{name}")(lambda x, node: apply(cast(x, result_type(node))))
+
+
+def _add_test(name: str, apply: Callable[[Value], Value]) -> None:
+    extractor(f"aten.{name}")(lambda x: apply(x if x.type.is_float else cast(x, types.f32)))
+
+
+def _add_binary(name: str, apply: Callable[[Value, Value], Value]) -> None:
+    @extractor(f"aten.{name}")
+    def binary(x: Number, other: Number, node: SourceNode) -> Value:
+        return combined(apply, x, other, node)
+
+
+def _add_comparison(name: str, apply: Callable[[Value, Value], Value]) -> None:
+    @extractor(f"aten.{name}")
+    def compare(x: Value, other: Number) -> Value:
+        return apply(*promoted(x, other))
+
+
+for _name, _unary in _UNARY.items():
+    _add_unary(_name, _unary)
+for _name, _unary in _TESTS.items():
+    _add_test(_name, _unary)
+for _name, _binary in _BINARY.items():
+    _add_binary(_name, _binary)
+for _name, _binary in COMPARISONS.items():
+    _add_comparison(_name, _binary)
+
+
+def _times(x: Number, alpha: Number, node: SourceNode) -> Number:
+    return x if alpha == 1 else combined(ops.Multiply, x, alpha, node)
+
+
+@extractor("aten.add")
+def add(x: Value, other: Number, node: SourceNode, alpha: Number = 1) -> Value:
+    return combined(ops.Add, x, _times(other, alpha, node), node)
+
+
+@extractor("aten.sub")
+def sub(x: Number, other: Number, node: SourceNode, alpha: Number = 1) -> Value:
+    return combined(ops.Subtract, x, _times(other, alpha, node), node)
+
+
+@extractor("aten.rsub")
+def rsub(x: Value, other: Number, node: SourceNode, alpha: Number = 1) -> Value:
+    return sub(other, x, node, alpha)
+
+
+@extractor("aten.div")
+def div(
+    x: Value, other: Number, node: SourceNode, rounding_mode: Literal["", "floor", "trunc"] = ""
+) -> Value:
+    divide = {"floor": floor_divide, "trunc": truncate_divide}.get(rounding_mode, ops.Divide)
+    return combined(divide, x, other, node)
+
+
+@extractor("aten.pow")
+def pow_(x: Number, exponent: Number, node: SourceNode) -> Value:
+    return combined(power, x, exponent, node)
+
+
+@extractor("aten.addcmul")
+def addcmul(x: Value, tensor1: Value, tensor2: Value, node: SourceNode, value: Number = 1) -> Value:
+    return add(x, combined(ops.Multiply, tensor1, tensor2, node), node, value)
+
+
+@extractor("aten.lerp")
+def lerp(x: Value, end: Value, weight: Number) -> Value:
+    return x + typed(weight, x.type) * (end - x)
+
+
+@extractor("aten.clamp", "aten.clamp_max", "aten.clamp_min", "aten.clip")
+def clamp(
+    x: Value, node: SourceNode, min: Number | None = None, max: Number | None = None
+) -> Value:
+    x = cast(x, result_type(node))
+    if (
+        x.type.is_float
+        and isinstance(min, int | float)
+        and isinstance(max, int | float)
+        and min <= max
+    ):
+        return ops.Clamp(x, min=float(min), max=float(max))
+    x = x if min is None else ops.Maximum(x, typed(min, x.type))
+    return x if max is None else ops.Minimum(x, typed(max, x.type))
+
+
+@extractor("aten.where")
+def where(condition: Value, x: Number, other: Number, node: SourceNode) -> Value:
+    return combined(partial(ops.Select, cast(condition, types.boolean)), x, other, node)
+
+
+@extractor("aten.masked_fill")
+def masked_fill(x: Value, mask: Value, value: Number, node: SourceNode) -> Value:
+    return where(mask, value, x, node)
+
+
+@extractor("aten.nan_to_num")
+def nan_to_num(
+    x: Value, nan: float = 0, posinf: float | None = None, neginf: float | None = None
+) -> Value:
+    if not x.type.is_float:
+        return x
+    largest = 65504 if x.type is types.f16 else types.LARGEST_F32
+    ends = (
+        typed(default if end is None else end, x.type)
+        for end, default in ((posinf, largest), (neginf, -largest))
+    )
+    return ops.Select(ops.IsNaN(x), nan, ops.Select(ops.IsInf(x), ops.Select(x > 0, *ends), x))

@@ -1,0 +1,87 @@
+"""Operators that make a tensor: filled, counted or random."""
+
+from moconv import ops
+from moconv.graph import Value, types
+from moconv.lowerings.basics import arange, cast, shape_of, vector
+from moconv.lowerings.random import normal, uniform
+from moconv.plugin import Extractors
+from moconv.source import SourceNode
+from moconv_torch.extractors.conventions import Number, Size, Sizes, promoted, result_type, typed
+
+extractor = Extractors(by_name=True)
+
+
+def _filled(shape: Value, value: Number, node: SourceNode) -> Value:
+    return ops.Broadcast(typed(value, result_type(node)), shape, mode="numpy")
+
+
+@extractor("aten.full", "aten.new_full")
+def full_(size: Sizes, fill_value: Number, node: SourceNode, x: Value | None = None) -> Value:
+    return _filled(vector(*size), fill_value, node)
+
+
+@extractor("aten.empty", "aten.new_empty", "aten.new_zeros", "aten.zeros")
+def zeros(size: Sizes, node: SourceNode, x: Value | None = None) -> Value:
+    return full_(size, 0, node)
+
+
+@extractor("aten.new_ones", "aten.ones")
+def ones(size: Sizes, node: SourceNode, x: Value | None = None) -> Value:
+    return full_(size, 1, node)
+
+
+@extractor("aten.full_like")
+def full_like(x: Value, fill_value: Number, node: SourceNode) -> Value:
+    return _filled(shape_of(x), fill_value, node)
+
+
+@extractor("aten.fill")
+def fill(x: Value, value: Number, node: SourceNode) -> Value:
+    return full_like(x, value, node)
+
+
+@extractor("aten.empty_like", "aten.zero", "aten.zeros_like")
+def zeros_like(x: Value, node: SourceNode) -> Value:
+    return full_like(x, 0, node)
+
+
+@extractor("aten.ones_like")
+def ones_like(x: Value, node: SourceNode) -> Value:
+    return full_like(x, 1, node)
+
+
+@extractor("aten.scalar_tensor")
+def scalar_tensor(s: Number, node: SourceNode) -> Value:
+    return typed(s, result_type(node))
+
+
+@extractor("aten.arange")
+def arange_(end: Number, start: Number = 0, step: Number = 1) -> Value:
+    limits = promoted(start, end, step)
+    if not limits[0].type.is_float:
+        return ops.Range(*limits, output_type=limits[0].type)
+    first, last, stride = (typed(x, types.f64) for x in (start, end, step))
+    return first + arange(cast(ops.Ceiling((last - first) / stride), types.i64), types.f64) * stride
+
+
+@extractor("aten.linspace")
+def linspace(start: Number, end: Number, steps: Size) -> Value:
+    first, last, count = (typed(x, types.f32) for x in (start, end, steps))
+    return first + arange(steps, types.f32) * (last - first) / ops.Maximum(count - 1, 1)
+
+
+@extractor("aten.eye")
+def eye(n: Size, m: Size | None = None) -> Value:
+    return ops.Equal(ops.Unsqueeze(arange(n), [1]), arange(n if m is None else m))
+
+
+@extractor("aten.rand", "aten.randn")
+def random(size: Sizes, node: SourceNode) -> Value:
+    return (uniform if node.operator == "aten.rand" else normal)(vector(*size), None, node.outputs)
+
+
+@extractor("aten.rand_like", "aten.randn_like")
+def random_like(x: Value, node: SourceNode) -> Value:
+    return (uniform if node.operator == "aten.rand_like" else normal)(
+        shape_of(x), None, node.outputs
+    )

@@ -1,0 +1,204 @@
+"""Operators that cut, join, pad or repeat."""
+
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from typing import Literal
+
+from moconv import ConversionError, ops
+from moconv.graph import Ints, Value, types
+from moconv.graph.dims import normal_axes, normal_axis
+from moconv.lowerings import basics
+from moconv.lowerings.basics import (
+    arange,
+    cast,
+    concat,
+    flip,
+    move_axis,
+    part,
+    shape_of,
+    size,
+    sizes,
+    transpose,
+    unsqueeze,
+    vector,
+)
+from moconv.lowerings.indexing import from_front, rolled, shuffled_channels, triangle
+from moconv.lowerings.padding import padded_in_a_circle
+from moconv.plugin import Extractors
+from moconv.source import SourceNode
+from moconv_torch.extractors.conventions import Number, Size, Sizes, result_type, typed
+
+extractor = Extractors(by_name=True)
+
+
+def _bound(bound: Size) -> Size:
+    return max(min(bound, ops.END), -ops.END) if isinstance(bound, int) else bound
+
+
+@extractor("aten.slice")
+def slice_(x: Value, dim: int = 0, start: Size = 0, end: Size = ops.END, step: int = 1) -> Value:
+    if start == 0 and _bound(end) == ops.END and step == 1:
+        return x
+    return part(x, dim, _bound(start), _bound(end), step)
+
+
+@extractor("aten.narrow")
+def narrow(x: Value, dim: int, start: Size, length: Size) -> Value:
+    first = from_front(typed(start, types.i64), size(x, dim))
+    return part(x, dim, first, first + length)
+
+
+@extractor("aten.select")
+def select(x: Value, dim: int, index: Size) -> Value:
+    return ops.Gather(x, index, dim)
+
+
+@extractor("aten.unbind")
+def unbind(x: Value, node: SourceNode, dim: int = 0) -> Sequence[Value]:
+    return [ops.Squeeze(y, [dim]) for y in ops.Split(x, dim, num_splits=len(node.outputs))]
+
+
+@extractor("aten.split")
+def split(x: Value, split_size: Size | Sizes, node: SourceNode, dim: int = 0) -> Sequence[Value]:
+    if isinstance(split_size, tuple):
+        return split_with_sizes(x, split_size, dim)
+    return split_with_sizes(x, (*[split_size] * (len(node.outputs) - 1), -1), dim)
+
+
+@extractor("aten.split_with_sizes")
+def split_with_sizes(x: Value, split_sizes: Sizes, dim: int = 0) -> Sequence[Value]:
+    return ops.VariadicSplit(x, dim, vector(*split_sizes))
+
+
+@extractor("aten.chunk")
+def chunk(x: Value, chunks: int, node: SourceNode, dim: int = 0) -> Sequence[Value]:
+    return split(x, (size(x, dim) + (chunks - 1)) / chunks, node, dim)
+
+
+@extractor("aten.cat", "aten.concat", "aten.concatenate")
+def cat(tensors: tuple[Value, ...], node: SourceNode, dim: int = 0) -> Value:
+    """An empty vector joins anything."""
+    parts = [x for x in tensors if x.shape != (0,)] or tensors[:1]
+    return concat([cast(x, result_type(node)) for x in parts], dim)
+
+
+@extractor("aten.stack")
+def stack(tensors: tuple[Value, ...], node: SourceNode, dim: int = 0) -> Value:
+    return cat(tuple(ops.Unsqueeze(x, [dim]) for x in tensors), node, dim)
+
+
+@extractor("aten.repeat")
+def repeat(x: Value, repeats: Sizes) -> Value:
+    return ops.Tile(unsqueeze(x, range(len(repeats) - x.rank)), vector(*repeats))
+
+
+@extractor("aten.tile")
+def tile(x: Value, dims: Sizes) -> Value:
+    return repeat(x, (*[1] * (x.rank - len(dims)), *dims))
+
+
+@extractor("aten.repeat_interleave")
+def repeat_interleave(
+    x: Value, repeats: Size, dim: int | None = None, output_size: Size | None = None
+) -> Value:
+    if isinstance(repeats, Value) and repeats.rank:
+        raise ConversionError("a count for each element is not supported")
+    x, dim = (ops.Reshape(x, [-1]), 0) if dim is None else (x, dim)
+    return ops.Gather(x, arange(size(x, dim) * repeats) / repeats, dim)
+
+
+@extractor("aten.flip")
+def flip_(x: Value, dims: Ints) -> Value:
+    return reduce(flip, dims, x)
+
+
+@extractor("aten.roll")
+def roll(x: Value, shifts: Sizes, dims: Ints = ()) -> Value:
+    if not dims:
+        return ops.Reshape(roll(ops.Reshape(x, [-1]), shifts, (0,)), shape_of(x))
+    for shift, axis in zip(shifts, dims, strict=True):
+        x = rolled(x, shift, axis)
+    return x
+
+
+@extractor("aten.pad", "aten.constant_pad_nd")
+def pad_(
+    x: Value,
+    pad: Sizes,
+    mode: Literal["constant", "reflect", "replicate", "circular"] = "constant",
+    value: Number = 0,
+) -> Value:
+    """The pads come in pairs, from the last axis on."""
+    begin, end = (vector(*[0] * (x.rank - len(pad) // 2), *pad[at::2][::-1]) for at in (0, 1))
+    if mode == "circular":
+        return padded_in_a_circle(x, begin, end)
+    if mode == "constant":
+        return ops.Pad(x, begin, end, typed(value, x.type), pad_mode=mode)
+    return ops.Pad(x, begin, end, pad_mode="edge" if mode == "replicate" else mode)
+
+
+@extractor(*(f"aten.reflection_pad{rank}d" for rank in (1, 2, 3)))
+def reflection_pad(x: Value, padding: Sizes) -> Value:
+    return pad_(x, padding, "reflect")
+
+
+@extractor(*(f"aten.replication_pad{rank}d" for rank in (1, 2, 3)))
+def replication_pad(x: Value, padding: Sizes) -> Value:
+    return pad_(x, padding, "replicate")
+
+
+@extractor("aten.pixel_shuffle")
+def pixel_shuffle(x: Value, upscale_factor: int) -> Value:
+    return _as_images(x, partial(ops.DepthToSpace, block_size=upscale_factor, mode="depth_first"))
+
+
+@extractor("aten.pixel_unshuffle")
+def pixel_unshuffle(x: Value, downscale_factor: int) -> Value:
+    return _as_images(x, partial(ops.SpaceToDepth, block_size=downscale_factor, mode="depth_first"))
+
+
+def _as_images(x: Value, apply: Callable[[Value], Value]) -> Value:
+    if x.rank == 4:
+        return apply(x)
+    y = apply(ops.Reshape(x, vector(-1, sizes(x, [-3, -2, -1]))))
+    return ops.Reshape(y, vector(sizes(x, range(x.rank - 3)), sizes(y, [1, 2, 3])))
+
+
+@extractor("aten.channel_shuffle")
+def channel_shuffle(x: Value, groups: int) -> Value:
+    return shuffled_channels(x, groups)
+
+
+@extractor("aten.tril")
+def tril(x: Value, diagonal: Size = 0) -> Value:
+    return triangle(x, diagonal, is_upper=False)
+
+
+@extractor("aten.triu")
+def triu(x: Value, diagonal: Size = 0) -> Value:
+    return triangle(x, diagonal, is_upper=True)
+
+
+@extractor("aten.diagonal")
+def diagonal_(x: Value, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Value:
+    pair = normal_axes((dim1, dim2), x.rank)
+    x = transpose(x, [*(axis for axis in range(x.rank) if axis not in pair), *pair])
+    row, column, width = max(-offset, 0), max(offset, 0), size(x, -1)
+    steps = arange(ops.Minimum(size(x, -2) - row, width - column))
+    flat = ops.Reshape(x, [*[0] * (x.rank - 2), -1], special_zero=True)
+    return ops.Gather(flat, (steps + row) * width + steps + column, -1)
+
+
+@extractor("aten.unfold")
+def unfold(x: Value, dimension: int, size: int, step: int) -> Value:
+    axis = normal_axis(dimension, x.rank)
+    starts = ops.Range(0, basics.size(x, axis) - (size - 1), step, output_type=types.i64)
+    return move_axis(ops.Gather(x, ops.Unsqueeze(starts, [1]) + arange(size), axis), axis + 1, -1)
+
+
+@extractor("aten.as_strided")
+def as_strided(x: Value, size: Sizes, stride: Sizes, storage_offset: Size = 0) -> Value:
+    cells = typed(storage_offset, types.i64)
+    for count, step in zip(size, stride, strict=True):
+        cells = ops.Unsqueeze(cells, [-1]) + arange(count) * step
+    return ops.Gather(ops.Reshape(x, [-1]), cells, 0)

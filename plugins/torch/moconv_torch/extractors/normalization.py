@@ -1,0 +1,111 @@
+"""Normalization layers. Their statistics are for training, and are not given."""
+
+from moconv import ConversionError, ops
+from moconv.graph import Value, types
+from moconv.lowerings.basics import cast, full, per_channel, shape_of
+from moconv.lowerings.normalization import group_standardized, rms_normalized, standardized
+from moconv.plugin import Extractors
+from moconv_torch.extractors.conventions import Size, Sizes
+
+extractor = Extractors(by_name=True)
+
+
+def _affine(x: Value, weight: Value | None, bias: Value | None) -> Value:
+    x = x if weight is None else x * cast(weight, x.type)
+    return x if bias is None else x + cast(bias, x.type)
+
+
+def _by_channel(x: Value, weight: Value | None, bias: Value | None) -> Value:
+    return _affine(x, *(None if y is None else per_channel(y, x.rank) for y in (weight, bias)))
+
+
+@extractor(
+    "aten.batch_norm", "aten.native_batch_norm", "aten._native_batch_norm_legit",
+    "aten._native_batch_norm_legit_no_training",
+)  # fmt: skip
+def batch_norm(
+    x: Value,
+    eps: float,
+    weight: Value | None = None,
+    bias: Value | None = None,
+    running_mean: Value | None = None,
+    running_var: Value | None = None,
+    training: bool = False,
+    momentum: float = 0.1,
+) -> Value:
+    if running_mean is None or running_var is None:
+        return _by_channel(standardized(x, [0, *range(2, x.rank)], eps), weight, bias)
+    if training:
+        raise ConversionError("it is in training mode. Call .eval() before exporting.")
+    weight = full(shape_of(running_var), 1, x.type) if weight is None else weight
+    bias = full(shape_of(running_var), 0, x.type) if bias is None else bias
+    vectors = (cast(y, x.type) for y in (weight, bias, running_mean, running_var))
+    return ops.BatchNormInference(x, *vectors, epsilon=eps)
+
+
+@extractor("aten.instance_norm")
+def instance_norm(
+    x: Value,
+    use_input_stats: bool,
+    eps: float,
+    weight: Value | None = None,
+    bias: Value | None = None,
+    running_mean: Value | None = None,
+    running_var: Value | None = None,
+    momentum: float = 0.1,
+) -> Value:
+    if use_input_stats:
+        return _by_channel(standardized(x, range(2, x.rank), eps), weight, bias)
+    return batch_norm(x, eps, weight, bias, running_mean, running_var)
+
+
+@extractor("aten.layer_norm", "aten.native_layer_norm")
+def layer_norm(
+    x: Value,
+    normalized_shape: Sizes,
+    weight: Value | None = None,
+    bias: Value | None = None,
+    eps: float = 1e-5,
+) -> Value:
+    return _affine(
+        standardized(x, range(x.rank - len(normalized_shape), x.rank), eps), weight, bias
+    )
+
+
+@extractor("aten.rms_norm")
+def rms_norm(
+    x: Value, normalized_shape: Sizes, weight: Value | None = None, eps: float = 2**-23
+) -> Value:
+    y = rms_normalized(cast(x, types.f32), range(-len(normalized_shape), 0), eps)
+    return _affine(cast(y, x.type), weight, None)
+
+
+@extractor("aten.group_norm")
+def group_norm(
+    x: Value,
+    num_groups: int,
+    weight: Value | None = None,
+    bias: Value | None = None,
+    eps: float = 1e-5,
+) -> Value:
+    return _by_channel(group_standardized(x, num_groups, eps), weight, bias)
+
+
+@extractor("aten.native_group_norm")
+def native_group_norm(
+    x: Value,
+    N: Size,
+    C: Size,
+    HxW: Size,
+    group: int,
+    eps: float,
+    weight: Value | None = None,
+    bias: Value | None = None,
+) -> Value:
+    return group_norm(x, group, weight, bias, eps)
+
+
+@extractor("aten._weight_norm")
+def weight_norm(v: Value, g: Value, dim: int = 0) -> Value:
+    """A `dim` of -1 means the whole tensor."""
+    return v * (g / ops.ReduceL2(v, [x for x in range(v.rank) if x != dim], keep_dims=True))

@@ -1,0 +1,137 @@
+"""Operators that combine or rank the elements along axes."""
+
+from collections.abc import Sequence
+from math import inf
+from typing import Any, Literal
+
+from moconv import ops
+from moconv.graph import Op, Value, types
+from moconv.lowerings.arithmetic import log_sum_exp
+from moconv.lowerings.basics import cast, concat, element_count, part, size, sizes
+from moconv.lowerings.ranking import index_of_extreme
+from moconv.plugin import Extractors
+from moconv.source import SourceNode
+from moconv_torch.extractors.arithmetic import combined
+from moconv_torch.extractors.conventions import Axes, Size, axes_of, result_type
+
+extractor = Extractors(by_name=True)
+
+
+def _reduced(op: Op, x: Value, dim: Axes, keepdim: bool) -> Value:
+    return op(x, axes_of(x, dim), keep_dims=keepdim) if x.rank else x
+
+
+def _add_reduction(name: str, op: Op) -> None:
+    @extractor(f"aten.{name}")
+    def reduction(x: Value, node: SourceNode, dim: Axes = (), keepdim: bool = False) -> Value:
+        return _reduced(
+            op, cast(x, types.boolean if "Logical" in op.name else result_type(node)), dim, keepdim
+        )
+
+
+def _add_extreme(mode: Literal["max", "min"], reduction: Op, pairwise: Op) -> None:
+    def as_numbers(x: Value) -> Value:
+        return cast(x, types.i32) if x.type is types.boolean else x
+
+    @extractor(f"aten.arg{mode}")
+    def index(x: Value, dim: int | None = None, keepdim: bool = False) -> Value:
+        if dim is None:
+            return ops.Reshape(index(ops.Reshape(x, [-1]), 0), [1] * x.rank * keepdim)
+        found = index_of_extreme(as_numbers(x), dim, mode)
+        return found if keepdim else ops.Squeeze(found, [dim])
+
+    @extractor(f"aten.{mode}", f"aten.a{mode}")
+    def extreme(
+        x: Value,
+        node: SourceNode,
+        other: Value | None = None,
+        dim: Axes = (),
+        keepdim: bool = False,
+    ) -> Sequence[Value]:
+        if other is not None:
+            return [combined(pairwise, x, other, node)]
+        y = _reduced(reduction, as_numbers(x), dim, keepdim)
+        return [y, index(x, dim, keepdim)] if isinstance(dim, int) else [y]
+
+
+_add_reduction("all", ops.ReduceLogicalAnd)
+_add_reduction("any", ops.ReduceLogicalOr)
+_add_reduction("mean", ops.ReduceMean)
+_add_reduction("prod", ops.ReduceProd)
+_add_reduction("sum", ops.ReduceSum)
+_add_extreme("max", ops.ReduceMax, ops.Maximum)
+_add_extreme("min", ops.ReduceMin, ops.Minimum)
+
+
+@extractor("aten.std", "aten.std_mean", "aten.var", "aten.var_mean")
+def spread(
+    x: Value,
+    node: SourceNode,
+    dim: Axes = (),
+    unbiased: bool = True,
+    correction: float | None = None,
+    keepdim: bool = False,
+) -> tuple[Value, Value]:
+    squares = _reduced(
+        ops.ReduceSum, (x - _reduced(ops.ReduceMean, x, dim, True)) ** 2, dim, keepdim
+    )
+    count = cast(element_count(sizes(x, axes_of(x, dim))), x.type)
+    y = squares / ops.Maximum(count - (unbiased if correction is None else correction), 0)
+    return ops.Sqrt(y) if "std" in node.operator else y, _reduced(ops.ReduceMean, x, dim, keepdim)
+
+
+@extractor("aten.linalg_vector_norm")
+def vector_norm(x: Value, ord: float = 2, dim: Axes = (), keepdim: bool = False) -> Value:
+    if op := {1: ops.ReduceSum, 2: ops.ReduceL2, inf: ops.ReduceMax, -inf: ops.ReduceMin}.get(ord):
+        return _reduced(op, ops.Abs(x), dim, keepdim)
+    if ord == 0:
+        return _reduced(ops.ReduceSum, cast(~ops.Equal(x, 0), x.type), dim, keepdim)
+    return _reduced(ops.ReduceSum, ops.Abs(x) ** ord, dim, keepdim) ** (1 / ord)
+
+
+@extractor("aten.norm")
+def norm(x: Value, p: float = 2, dim: Axes = (), keepdim: bool = False) -> Value:
+    return vector_norm(x, p, dim, keepdim)
+
+
+@extractor("aten.logsumexp")
+def logsumexp(x: Value, dim: Axes, keepdim: bool = False) -> Value:
+    return log_sum_exp(x, axes_of(x, dim), keepdim)
+
+
+@extractor("aten.cumsum")
+def cumsum(x: Value, dim: int, node: SourceNode) -> Value:
+    return ops.CumSum(cast(x, result_type(node)), dim)
+
+
+@extractor("aten.diff")
+def diff(
+    x: Value,
+    node: SourceNode,
+    n: Literal[1, 2, 3, 4] = 1,
+    dim: int = -1,
+    prepend: Value | None = None,
+    append: Value | None = None,
+) -> Value:
+    x = concat([cast(y, result_type(node)) for y in (prepend, x, append) if y is not None], dim)
+    subtract = ops.LogicalXor if x.type is types.boolean else ops.Subtract
+    for _ in range(n):
+        x = subtract(part(x, dim, 1), part(x, dim, 0, -1))
+    return x
+
+
+@extractor("aten.topk")
+def topk(
+    x: Value, k: Size, dim: int = -1, largest: bool = True, sorted: bool = True
+) -> Sequence[Value]:
+    return ops.TopK(x, k, axis=dim, mode="max" if largest else "min")
+
+
+@extractor("aten.sort")
+def sort(x: Value, dim: int = -1, descending: bool = False, stable: bool = True) -> Sequence[Value]:
+    return topk(x, size(x, dim), dim, descending)
+
+
+@extractor("aten.argsort", passes_on=sort)
+def argsort(**arguments: Any) -> Value:
+    return sort(**arguments)[1]

@@ -1,0 +1,147 @@
+"""Views and copies that keep the order of elements, or only reorder axes."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Literal
+
+from moconv import ops
+from moconv.graph import Ints, Value
+from moconv.graph.dims import normal_axes, normal_axis
+from moconv.lowerings.basics import (
+    along,
+    merged_axes,
+    move_axis,
+    part,
+    shape_of,
+    squeeze_all,
+    transpose,
+    vector,
+)
+from moconv.plugin import Extractors
+from moconv.source import SourceNode
+from moconv_torch.extractors.conventions import Axes, Sizes, axes_of, result_type
+
+extractor = Extractors(by_name=True)
+
+
+@extractor(
+    "aten._to_copy", "aten.alias", "aten.clone", "aten.contiguous", "aten.detach",
+    "aten.lift_fresh_copy", "aten.to", "aten.type_as",
+)  # fmt: skip
+def same(x: Value, node: SourceNode, other: Value | None = None) -> Value:
+    """The core casts it to the type that the file declares."""
+    if node.types:
+        result_type(node)
+    return x
+
+
+@extractor("aten.copy")
+def copy(x: Value, src: Value) -> Value:
+    return ops.Broadcast(src, shape_of(x))
+
+
+@extractor("aten.view", "aten._unsafe_view")
+def view(x: Value, size: Sizes) -> Value:
+    return ops.Reshape(x, vector(*size))
+
+
+@extractor("aten.reshape")
+def reshape(x: Value, shape: Sizes) -> Value:
+    return view(x, shape)
+
+
+@extractor("aten.reshape_as", "aten.view_as")
+def reshape_as(x: Value, other: Value) -> Value:
+    return ops.Reshape(x, shape_of(other))
+
+
+@extractor("aten.flatten")
+def flatten(x: Value, start_dim: int = 0, end_dim: int = -1) -> Value:
+    return merged_axes(x, start_dim, end_dim)
+
+
+@extractor("aten.unflatten")
+def unflatten(x: Value, dim: int, sizes: Sizes) -> Value:
+    axis = normal_axis(dim, x.rank)
+    return ops.Reshape(
+        x, vector(part(shape_of(x), 0, 0, axis), *sizes, part(shape_of(x), 0, axis + 1))
+    )
+
+
+@extractor("aten.squeeze")
+def squeeze(x: Value, dim: Axes | None = None) -> Value:
+    """An axis that is not 1 stays."""
+    if dim is None:
+        return squeeze_all(x)
+    ones = (
+        [axis for axis in normal_axes(axes_of(x, dim), x.rank) if x.dims[axis] == 1]
+        if x.rank and dim != ()
+        else []
+    )
+    return ops.Squeeze(x, ones) if ones else x
+
+
+@extractor("aten.unsqueeze")
+def unsqueeze_(x: Value, dim: int) -> Value:
+    return ops.Unsqueeze(x, [dim])
+
+
+@extractor("aten.permute")
+def permute(x: Value, dims: Ints) -> Value:
+    return transpose(x, normal_axes(dims, x.rank))
+
+
+@extractor("aten.transpose")
+def transpose_(x: Value, dim0: int, dim1: int) -> Value:
+    order = list(range(x.rank))
+    order[dim0], order[dim1] = order[dim1], order[dim0]
+    return transpose(x, order)
+
+
+@extractor("aten.swapaxes")
+def swapaxes(x: Value, axis0: int, axis1: int) -> Value:
+    return transpose_(x, axis0, axis1)
+
+
+@extractor("aten.t", "aten.numpy_T")
+def reverse_axes(x: Value) -> Value:
+    return transpose(x, range(x.rank)[::-1])
+
+
+@extractor("aten.mT")
+def matrix_transpose(x: Value) -> Value:
+    return move_axis(x, -1, -2)
+
+
+@extractor("aten.movedim")
+def movedim(x: Value, source: Axes, destination: Axes) -> Value:
+    moved, places = (normal_axes(axes_of(x, axes), x.rank) for axes in (source, destination))
+    order = [axis for axis in range(x.rank) if axis not in moved]
+    for place, axis in sorted(zip(places, moved, strict=True)):
+        order.insert(place, axis)
+    return transpose(x, order)
+
+
+@extractor("aten.expand", "aten.broadcast_to")
+def expand(x: Value, size: Sizes) -> Value:
+    return ops.Broadcast(x, vector(*(1 if count == -1 else count for count in size)))
+
+
+@extractor("aten.expand_as")
+def expand_as(x: Value, other: Value) -> Value:
+    return ops.Broadcast(x, shape_of(other))
+
+
+@extractor("aten.broadcast_tensors")
+def broadcast_tensors(tensors: tuple[Value, ...]) -> Sequence[Value]:
+    shape = shape_of(reduce(expand_as, tensors))
+    return [ops.Broadcast(x, shape) for x in tensors]
+
+
+@extractor("aten.meshgrid")
+def meshgrid(tensors: tuple[Value, ...], indexing: Literal["ij", "xy"] = "ij") -> Sequence[Value]:
+    count = len(tensors)
+    axes = [1, 0, *range(2, count)] if indexing == "xy" and count > 1 else range(count)
+    return broadcast_tensors(
+        tuple(along(x, axis, count) for x, axis in zip(tensors, axes, strict=True))
+    )

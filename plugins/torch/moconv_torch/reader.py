@@ -1,0 +1,128 @@
+"""Reads an exported program into source records."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from math import inf
+from pathlib import Path
+from typing import Any
+
+from moconv import ConversionError, UsageError
+from moconv.graph import Dim, Range, SourceFile, Tensor, types
+from moconv.graph.dims import bounds
+from moconv.source import Port, SourceGraph, SourceModel, SourceNode
+from moconv_torch.archive import DAMAGE, ELEMENT_TYPES, Archive
+from moconv_torch.graphs import GraphReader, names_in
+from moconv_torch.guards import conditions, guarded
+from moconv_torch.writes import alias
+
+_SCHEMA = 8
+_STORED = {
+    "parameter": "parameter_name",
+    "buffer": "buffer_name",
+    "tensor_constant": "tensor_constant_name",
+}
+
+
+def read(path: Path) -> SourceModel:
+    file = SourceFile(path)
+    try:
+        graph, declared = _graph(Archive(file))
+    except (
+        *DAMAGE,
+        AttributeError,
+        LookupError,
+        OverflowError,
+        SyntaxError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise ConversionError(
+            f"the file is damaged, cut short or nested too deeply ({error!r:.200}). "
+            "Download or export it again."
+        ) from error
+    return SourceModel(
+        graph, [file], declared.get, check_inputs=partial(_check_sizes, graph.inputs)
+    )
+
+
+def _graph(archive: Archive) -> tuple[SourceGraph, dict[str, Port]]:
+    program = archive.program
+    if (version := program["schema_version"]["major"]) != _SCHEMA:
+        raise ConversionError(f"its schema is version {version}, not {_SCHEMA}. Use PyTorch 2.13.")
+    body, signature = program["graph_module"]["graph"], program["graph_module"]["signature"]
+    ranges: dict[str, Dim] = {}
+    declared = {
+        name: Port(
+            name,
+            ELEMENT_TYPES.get(meta["dtype"]),
+            tuple(_dim(x, ranges, program) for x in meta["sizes"]),
+        )
+        for name, meta in body["tensor_values"].items()
+    }
+    tensors, inputs, constants, nodes = archive.tensors(), [], {}, []
+    for ((kind, spec),) in (spec.items() for spec in signature["input_specs"]):
+        if kind == "user_input":
+            inputs += [
+                declared.get(name, Port(name, types.i64, ())) for name in names_in(spec["arg"])
+            ]
+        elif kind in _STORED:
+            name, tensor = spec["arg"]["name"], tensors[spec[_STORED[kind]]]
+            if isinstance(tensor, Tensor):
+                constants[name] = tensor
+            else:
+                nodes.append(SourceNode(name, tensor, (), [name], {}))
+    reader = GraphReader(nodes)
+    results = reader.read(body)
+    changed = [name for name in constants if reader.writes.is_written(name)]
+    checks = conditions(program.get("guards_code", ()), nodes)
+    outputs: list[str] = []
+    for ((kind, spec),), names in zip(
+        (x.items() for x in signature["output_specs"]), results, strict=True
+    ):
+        if kind in ("buffer_mutation", "parameter_mutation"):
+            changed.append(spec.get("buffer_name") or spec["parameter_name"])
+        elif kind == "user_output":
+            for name, stored in zip(names, names_in(spec["arg"]), strict=True):
+                outputs.append(output := f"output_{len(outputs)}")
+                nodes.append(guarded(name, checks, output) if checks else alias(name, output))
+                declared[output] = declared.get(stored, Port(""))._replace(name=output)
+    if changed:
+        raise ConversionError(
+            f"it changes {changed[0]!r} as it runs, and state is not supported. "
+            "Call .eval() before exporting, or pass the state in and out."
+        )
+    return SourceGraph(nodes, inputs, outputs, constants), declared
+
+
+def _dim(size: Any, known: dict[str, Dim], program: Any) -> Dim:
+    """An expression is never evaluated. PyTorch's least size of 2 only simplifies its proofs."""
+    if "as_int" in size:
+        return int(size["as_int"])
+    text = size["as_expr"]["expr_str"]
+    if text not in known:
+        name = symbol[1] if (symbol := re.fullmatch(r"Symbol\('(\w+)'[^()]*\)", text)) else ""
+        limits = program["range_constraints"].get(name, {})
+        low, high = int(limits.get("min_val") or 0), int(limits.get("max_val") or 2**31)
+        known[text] = Range(low if low > 2 else 0, high if high < 2**31 - 1 else inf, name)
+    return known[text]
+
+
+def _check_sizes(exported: Sequence[Port], chosen: Sequence[Port]) -> None:
+    """The graph holds every fixed size as a constant, so it is right for no other."""
+    own = {port.name: port for port in exported}
+    for port in chosen:
+        if port.name in own and port.shape is not None:
+            dims = own[port.name].shape or ()
+            fits = len(dims) == len(port.shape) and all(map(_is_within, port.shape, dims))
+            if not fits:
+                raise UsageError(
+                    f"{port.name!r} was exported as {own[port.name].describe()}. For other sizes, "
+                    "export it with dynamic_shapes, from an example whose open sizes are above 1."
+                )
+
+
+def _is_within(given: Dim, exported: Dim) -> bool:
+    if isinstance(exported, int):
+        return given == exported
+    return bounds(given)[0] <= exported.high and bounds(given)[1] >= exported.low

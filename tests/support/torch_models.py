@@ -1,0 +1,44 @@
+"""Exports functions with the real PyTorch, and compares conversions with what it computes."""
+
+import warnings
+
+import torch
+from torch.utils._pytree import tree_leaves
+
+import moconv
+from moconv.testing import check_conversion, normal
+from tests.support.runtime import REGISTRY
+
+torch.set_num_threads(1)
+
+
+def randn(*shape, seed=0):
+    return torch.from_numpy(normal(*shape, seed=seed))
+
+
+class Function(torch.nn.Module):
+    def __init__(self, function, layers=()):
+        super().__init__()
+        self.function, self.layers = function, torch.nn.ModuleList(layers)
+
+    def forward(self, x):
+        return tree_leaves(self.function(x, *self.layers))
+
+
+def check(function, x, *others, layers=(), core=False, tolerance=2e-4):
+    """Axes in which the other inputs differ are exported as dynamic."""
+    module = Function(function, layers).eval()
+    axes = {
+        at: torch.export.Dim.AUTO
+        for y in others
+        for at in range(x.ndim)
+        if x.shape[at] != y.shape[at]
+    }
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.export.export(module, (x.clone(),), dynamic_shapes=(axes,))
+        model = moconv.convert(program.run_decompositions() if core else program, registry=REGISTRY)
+    for y in (x, *others):
+        with torch.no_grad():
+            wanted = [torch.as_tensor(result).detach().numpy() for result in module(y.clone())]
+        check_conversion(model, [y.numpy()], wanted, tolerance)
+    return model
