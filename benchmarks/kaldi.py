@@ -10,9 +10,11 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 
 import kaldiio
 import numpy as np
+import onnxruntime
 import openvino as ov
 
 import moconv
@@ -104,16 +106,29 @@ def our_run(path, inputs, chunk, **options):
     return len(frames) / statistics.median(times[1:]), result
 
 
+def onnx_run(path, inputs, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        (file,) = moconv.convert(path, **options).save(f"{folder}/model.onnx")
+        settings = onnxruntime.SessionOptions()
+        settings.intra_op_num_threads = 1
+        session = onnxruntime.InferenceSession(file, settings)
+    result = session.run(None, inputs)[0]
+    times = timeit.repeat(lambda: session.run(None, inputs), number=1, repeat=3 * UTTERANCES)
+    return FRAMES / statistics.median(times), result
+
+
 def inferences(paths):
-    print(f"| model | Kaldi | Kaldi, one chunk | IR | IR, chunks of {CHUNK} | largest difference |")
-    print("| --- | ---: | ---: | ---: | ---: | ---: |")
+    ours = f"IR | IR, chunks of {CHUNK} | ONNX"
+    print(f"| model | Kaldi | Kaldi, one chunk | {ours} | largest difference |")
+    print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
     random = np.random.default_rng(0)
     for path in paths:
         inputs = {"input": random.normal(size=(FRAMES, 40)).astype(np.float32)}
         if path.parent.name == "x-vector":
             default, want = kaldi_run("nnet3-xvector-compute", path, inputs)
             ours, got = our_run(path, inputs, FRAMES)
-            speeds = [default, None, ours, None]
+            in_onnx, from_onnx = onnx_run(path, inputs)
+            speeds = [default, None, ours, None, in_onnx]
         else:
             inputs["ivector"] = random.normal(size=(1, 100)).astype(np.float32)
             factor = "--frame-subsampling-factor=3"
@@ -123,9 +138,10 @@ def inferences(paths):
             )
             ours, got = our_run(path, inputs, FRAMES, frame_subsampling_factor=3)
             chunked, _ = our_run(path, inputs, CHUNK, frame_subsampling_factor=3, streaming=True)
-            speeds = [default, whole, ours, chunked]
+            in_onnx, from_onnx = onnx_run(path, inputs, frame_subsampling_factor=3)
+            speeds = [default, whole, ours, chunked, in_onnx]
         cells = [f"{speed:,.0f}" if speed else "" for speed in speeds]
-        error = np.abs(got - want).max() / np.abs(want).mean()
+        error = np.abs(np.stack([got, from_onnx]) - want).max() / np.abs(want).mean()
         print("|", " | ".join([path.parent.name, *cells, f"{error:.0e}"]), "|", flush=True)
 
 

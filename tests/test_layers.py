@@ -22,7 +22,9 @@ MAY_IMPORT = {
     "rewriting": {"graph", "patterns"},
     "lowerings": {"graph", "ops"},
     "passes": {"graph", "ops", "lowerings", "plugin"},
-    "ir": {"graph", "ops", "lowerings", "plugin"},
+    "compression": {"graph", "ops"},
+    "weights": {"graph", "compression"},
+    "ir": {"graph", "ops", "lowerings", "plugin", "compression", "weights"},
     "preprocessing": {"graph", "ops", "lowerings", "source"},
     "pass_runner": {"graph", "registry", "rewriting", "schedule", "watcher"},
     "model": {
@@ -49,6 +51,7 @@ MAY_IMPORT = {
 }
 PUBLIC = (
     "companions",
+    "compression",
     "formats",
     "graph",
     "graph.dims",
@@ -59,6 +62,7 @@ PUBLIC = (
     "plugin",
     "protobuf",
     "source",
+    "weights",
 )
 
 

@@ -85,8 +85,11 @@ class OutputFormat(NamedTuple):
     """One for each file that it writes. The first is that of the file that users open."""
     write: Callable[..., None]
     """Takes the graph, the model's name, an empty binary file for each suffix, and as keywords
-    `compress_to_fp16` and `advance`, which it calls with the bytes of each weight that it reads."""
+    the `paths` that these will have, `compress_to_fp16`, and `advance`, which it calls with the
+    bytes of each weight that it reads."""
     runner: Runner | None = None
+    optional: int = 0
+    """How many of the last files exist only if something is written to them."""
 
 
 def frontend_named(name: str, frontends: Sequence[Frontend]) -> Frontend:
@@ -113,7 +116,10 @@ def find_frontend(path: Path, registry: Registry, name: str | None = None) -> Fr
     for frontend in candidates:
         if frontend.detect(path, head):
             return frontend
-    if not path.is_dir():
+    installed = [frontend.name for frontend in frontends]
+    absent = {key: x for key, x in _table("known_formats").items() if key not in installed}
+    signed = [extra for extra, x in absent.items() if re.match(x["signature"].encode(), head)]
+    if not path.is_dir() and not signed:
         refuse_non_model(head)
     if name:
         return candidates[0]
@@ -125,14 +131,14 @@ def find_frontend(path: Path, registry: Registry, name: str | None = None) -> Fr
         raise ConversionError(
             f"no plugin reads this format, but {' '.join(registry.failures.values())}"
         )
-    for extra, known in _table("known_formats").items():
+    for extra, known in absent.items():
         is_marked = "marker" in known and (path / known["marker"]).is_file()
-        if is_marked or suffix in known["suffixes"] or re.match(known["signature"].encode(), head):
+        if is_marked or suffix in known["suffixes"] or extra in signed:
             raise ConversionError(
                 f"it looks like {known['title']}, whose plugin is not installed. "
                 f'In moconv\'s source folder, run: pip install ".[{extra}]"'
             )
-    names = ", ".join(frontend.name for frontend in frontends) or "none"
+    names = ", ".join(installed) or "none"
     raise ConversionError(f"no installed plugin reads this format. Installed frontends: {names}.")
 
 
@@ -145,8 +151,9 @@ def find_output(
         if suffix == format.suffixes[0]:
             return format, path
     if suffix and any(suffix in known["suffixes"] for known in _table("known_formats").values()):
+        offered = " or ".join(format.suffixes[0] for format in formats)
         raise UsageError(
-            f"no installed plugin writes {suffix} files. Name a .xml file or a folder."
+            f"no installed plugin writes {suffix} files. Name a folder or a {offered} file."
         )
     return find_output(path / f"{stem}.xml", stem, formats)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, BinaryIO, NamedTuple
 
-from moconv.errors import OutputError, UsageError, explaining
+from moconv.errors import ConversionError, OutputError, UnknownRankError, UsageError, explaining
 from moconv.formats import Frontend, OutputFormat, find_output
 from moconv.graph import Graph, dump
 from moconv.output_files import replacing
@@ -97,9 +97,11 @@ class Model:
         paths = [main, *(main.with_suffix(suffix) for suffix in format.suffixes[1:])]
         with explaining(f"cannot write {main}", OutputError):
             graph, options = self._for(format, compress_to_fp16)
-            with replacing(paths, protected=self.origin.files) as files:
-                self._write(format, graph, files, options)
-        return paths
+            optional = paths[len(paths) - format.optional :]
+            with replacing(paths, self.origin.files, optional) as files:
+                self._write(format, graph, files, paths, options)
+                unused = [x for x, file in zip(paths, files, strict=True) if not file.tell()]
+        return [path for path in paths if path not in optional or path not in unused]
 
     def to_openvino(self) -> Any:
         """The model as an `openvino.Model`. No file is written."""
@@ -111,7 +113,7 @@ class Model:
         xml, weights = BytesIO(), BytesIO()
         with explaining(f"cannot convert {self.origin.path}"):
             graph, options = self._for(format, None)
-            self._write(format, graph, [xml, weights], options)
+            self._write(format, graph, [xml, weights], [], options)
         return openvino.Core().read_model(xml.getvalue(), weights.getvalue())
 
     def _destination(self, path: str | PathLike[str] | None) -> Path:
@@ -126,17 +128,36 @@ class Model:
         options = {
             "compress_to_fp16": self._saving.compress_to_fp16 if compress is None else compress
         }
-        return self._passes.run(
-            self.graph, format.name, {**self.origin.options, **options}
-        ), options
+        graph = self._passes.run(self.graph, format.name, {**self.origin.options, **options})
+        _check_ranks(graph)
+        return graph, options
 
     def _write(
-        self, format: OutputFormat, graph: Graph, files: Sequence[BinaryIO], options: dict[str, Any]
+        self,
+        format: OutputFormat,
+        graph: Graph,
+        files: Sequence[BinaryIO],
+        paths: Sequence[Path],
+        options: dict[str, Any],
     ) -> None:
         watcher = self._passes.watcher
         watcher.begin("write", sum(file.stat().st_size for file in self.origin.files))
-        format.write(graph, self.name, *files, advance=watcher.advance, **options)
+        format.write(graph, self.name, *files, paths=paths, advance=watcher.advance, **options)
         watcher.end("write")
 
     def __str__(self) -> str:
         return dump(self.graph)
+
+
+def _check_ranks(graph: Graph) -> None:
+    for value in graph.inputs:
+        if value.shape is None:
+            example = f"{value.name}[1,3,?,?]"
+            raise ConversionError(
+                f"the input {value.name!r} has no shape, and saving needs its number of axes. "
+                f"Give it, as in --input {example!r}."
+            )
+    for body in graph.with_bodies():
+        for node in body.nodes:
+            if node.outputs[0].shape is None or node.outputs[-1].shape is None:
+                raise ConversionError(f"{node}: {UnknownRankError()}")

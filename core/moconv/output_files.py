@@ -10,11 +10,13 @@ from moconv.errors import ConversionError
 
 
 @contextmanager
-def replacing(paths: Sequence[Path], protected: Sequence[Path]) -> Iterator[list[BinaryIO]]:
+def replacing(
+    paths: Sequence[Path], protected: Sequence[Path], optional: Sequence[Path] = ()
+) -> Iterator[list[BinaryIO]]:
     """Yield a new file for each path, and put them in place if the block ends well.
 
     The first path, the one that users open, is the first to go and the last to return. A process
-    that is killed in between leaves it absent.
+    that is killed in between leaves it absent. An optional file that stays empty is not made.
     """
     for path in paths:
         if path.is_dir():
@@ -33,17 +35,20 @@ def replacing(paths: Sequence[Path], protected: Sequence[Path]) -> Iterator[list
         paths[0].parent.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             yield [stack.enter_context(path.open("xb+")) for path in new]
-        aside = [
-            (path, away) for path, away in zip(paths, old, strict=True) if os.path.lexists(path)
+        kept = [
+            (fresh, path, away)
+            for fresh, path, away in zip(new, paths, old, strict=True)
+            if path not in optional or fresh.stat().st_size
         ]
-        _rename_all(aside + list(zip(new, paths, strict=True))[::-1])
+        aside = [(path, away) for _, path, away in kept if os.path.lexists(path)]
+        _rename_all(aside + [(fresh, path) for fresh, path, _ in reversed(kept)])
     except BaseException:
         _remove(new, new_folders)
         raise
     try:
-        _remove(old, [])
+        _remove(old + new, [])
     except KeyboardInterrupt:
-        _remove(old, [])
+        _remove(old + new, [])
         raise
 
 

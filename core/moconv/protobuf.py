@@ -30,7 +30,8 @@ _Plan: TypeAlias = "dict[int, _Plan | None]"  # where to look further; None mark
 class Schema:
     """Messages as text, with fields such as `repeated Node node = 1`. Others are passed over.
 
-    A field that begins with `payload` is large, raw bytes: find it with `payload()`.
+    A field that begins with `payload` is large, raw bytes: find it with `payload()`. One
+    that begins with `optional` tells a zero from no value.
     """
 
     def __init__(
@@ -61,6 +62,9 @@ class Schema:
         else:
             field.type, field.type_name = _Field.TYPE_MESSAGE, type
             self._plans[message.name][number] = self._plans[type]
+        if "optional" in marks:
+            field.proto3_optional, field.oneof_index = True, len(message.oneof_decl)
+            message.oneof_decl.add(name=f"_{name}")
         if "payload" in marks:
             self._plans[message.name][number] = None
             location = message.field.add(name=f"{name}_location", number=number + _LOCATION)
@@ -69,6 +73,9 @@ class Schema:
     def read(self, source: SourceFile, root: str) -> Any:
         with _explaining(DecodeError), source.open() as file:
             return self.parse(_lifted(file, 0, source.size, self._plans[root], 0), root)
+
+    def new(self, message: str, /, **fields: Any) -> Any:
+        return message_factory.GetMessageClass(self._descriptors[message])(**fields)
 
     def parse(self, data: bytes, root: str) -> Any:
         with _explaining(DecodeError):
@@ -122,7 +129,7 @@ def _lifted(file: BufferedReader, start: int, end: int, plan: _Plan, depth: int)
                 number, body = number + _LOCATION, struct.pack("<QQ", content, following - content)
             else:
                 body = _lifted(file, content, following, inner, depth + 1)
-            parts += [_varint_bytes(number << 3 | _SIZED), _varint_bytes(len(body)), body]
+            parts += [field_head(number, len(body)), body]
             copied = following
         position = following
     file.seek(copied)
@@ -155,9 +162,14 @@ def read_varint(data: bytes, start: int) -> tuple[int, int]:
     raise DecodeError("a number is not whole")
 
 
-def _varint_bytes(number: int) -> bytes:
+def field_head(number: int, size: int, width: int = 1) -> bytes:
+    """What precedes a field's content. The size takes at least `width` bytes."""
+    return _varint_bytes(number << 3 | _SIZED) + _varint_bytes(size, width)
+
+
+def _varint_bytes(number: int, width: int = 1) -> bytes:
     data = bytearray()
-    while number >= 0x80:
+    while number >= 0x80 or len(data) + 1 < width:
         data.append(number & 0x7F | 0x80)
         number >>= 7
     return bytes([*data, number])

@@ -62,7 +62,7 @@ def test_the_summary():
         (["."], 1, "no installed plugin reads this format"),
         (["net.onnx", "--input", "x[2,41]"], 1, "node 't' (MatMul)"),
         (["net.onnx", "-o", "net.onnx/inside"], 1, "cannot write"),
-        (["net.onnx", "-o", "out.onnx"], 2, "no installed plugin writes .onnx"),
+        (["net.onnx", "-o", "out.pb"], 2, "no installed plugin writes .pb"),
         (["net.onnx", "--input", "x[two]"], 2, "'two' is not a size"),
         (["net.onnx", "--output", "q"], 2, "no such tensor"),
         (["net.onnx", "--fast"], 2, "--fast"),

@@ -68,7 +68,7 @@ def convert(
     dump_after: tuple[str, ...],
     **keywords: Any,
 ) -> None:
-    """Convert MODEL to a .xml and a .bin file.
+    """Convert MODEL to a .xml and a .bin file, or to the format that -o names.
 
     Flags may also be spelt with underscores, and a switch may be followed by True or False.
     """

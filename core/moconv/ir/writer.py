@@ -1,14 +1,15 @@
 """Writes a graph as IR v11: layers and edges to the .xml, tensors to the .bin."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import BinaryIO
 
-from moconv.errors import ConversionError, PluginError, UnknownRankError
+from moconv.errors import ConversionError, PluginError
 from moconv.graph import Graph, Node, Shape, Tensor, Value, bodies, types
 from moconv.ir import text
 from moconv.ir.port_maps import port_map
 from moconv.ir.ports import separate_outputs
-from moconv.ir.weights import WeightsFile
+from moconv.weights import WeightsFile
 
 _DECOMPRESSION = '<rt_info><attribute name="decompression" version="0"/></rt_info>'
 
@@ -19,6 +20,7 @@ def write(
     xml: BinaryIO,
     bin: BinaryIO,
     *,
+    paths: Sequence[Path],
     compress_to_fp16: bool,
     advance: Callable[[int], None],
 ) -> None:
@@ -36,19 +38,10 @@ def _check(graph: Graph) -> None:
     for name in (*(value.name for value in graph.inputs), *graph.output_names):
         if not text.fits_in_xml(name):
             raise ConversionError(f"XML cannot hold the name {name!r}. Rename that tensor.")
-    for value in graph.inputs:
-        if value.shape is None:
-            example = f"{value.name}[1,3,?,?]"
-            raise ConversionError(
-                f"the input {value.name!r} has no shape, and OpenVINO needs its number of axes. "
-                f"Give it, as in --input {example!r}."
-            )
     for body in graph.with_bodies():
         for node in body.nodes:
             if node.op.opset is None:
                 raise PluginError(f"{node} has no form in the IR, and no pass replaced it")
-            if node.outputs[0].shape is None or node.outputs[-1].shape is None:
-                raise ConversionError(f"{node}: {UnknownRankError()}")
 
 
 class _Shared:
@@ -94,7 +87,7 @@ class _GraphWriter:
         }
         self._uncompressed: set[Value] = set()
         if shared.compress:
-            from moconv.ir.compression import steering_constants
+            from moconv.compression import steering_constants
 
             self._uncompressed = steering_constants(graph)
 

@@ -43,7 +43,7 @@ def port(info: Any) -> Port:
 
 
 def _dimension(dim: Any) -> Dim:
-    size: int = dim.dim_value[-1] if dim.dim_value else -1
+    size: int = dim.dim_value if dim.HasField("dim_value") else -1
     return size if size >= 0 else Range(name=dim.dim_param)
 
 

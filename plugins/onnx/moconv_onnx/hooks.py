@@ -1,14 +1,14 @@
-"""What this plugin gives the core. Nothing heavy is imported until an ONNX model is converted."""
+"""What this plugin gives the core. Nothing heavy is imported until ONNX is read or written."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from moconv import hookimpl
-from moconv.formats import Frontend, Runner
+from moconv.formats import Frontend, OutputFormat, Runner
 
 if TYPE_CHECKING:
     from moconv.graph import Declaration
@@ -39,6 +39,17 @@ def _describe(path: Path) -> dict[str, list[str]]:
     from moconv_onnx.reader import describe
 
     return describe(path)
+
+
+def _write(*arguments: Any, **options: Any) -> None:
+    from moconv_onnx.output.writer import write
+
+    write(*arguments, **options)
+
+
+@hookimpl
+def output_formats() -> Iterable[OutputFormat]:
+    yield OutputFormat("onnx", (".onnx", ".onnx.data"), _write, _RUNNER, optional=1)
 
 
 @hookimpl

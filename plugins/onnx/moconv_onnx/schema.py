@@ -1,4 +1,4 @@
-"""The fields of the ONNX format that conversion reads."""
+"""The fields of the ONNX format that moconv reads or writes."""
 
 from moconv.protobuf import Schema
 
@@ -6,15 +6,16 @@ SCHEMA = Schema(
     "moconv.onnx",
     {
         "Model": """
-            string producer_name = 2; string producer_version = 3; Graph graph = 7;
-            repeated OperatorSet opset_import = 8; repeated Function functions = 25""",
+            int64 ir_version = 1; string producer_name = 2; string producer_version = 3;
+            Graph graph = 7; repeated OperatorSet opset_import = 8;
+            repeated Entry metadata_props = 14; repeated Function functions = 25""",
         "Function": """
             string name = 1; repeated string input = 4; repeated string output = 5;
             repeated Node node = 7; repeated OperatorSet opset_import = 9; string domain = 10;
             repeated Attribute attribute_proto = 11; string overload = 13""",
         "OperatorSet": "string domain = 1; int64 version = 2",
         "Graph": """
-            repeated Node node = 1; repeated Tensor initializer = 5;
+            repeated Node node = 1; string name = 2; repeated Tensor initializer = 5;
             repeated ValueInfo input = 11; repeated ValueInfo output = 12;
             repeated ValueInfo value_info = 13; repeated SparseTensor sparse_initializer = 15""",
         "Node": """
@@ -22,7 +23,8 @@ SCHEMA = Schema(
             string op_type = 4; repeated Attribute attribute = 5; string domain = 7;
             string overload = 8""",
         "Attribute": """
-            string name = 1; float f = 2; int64 i = 3; bytes s = 4; Tensor t = 5; Graph g = 6;
+            string name = 1; optional float f = 2; optional int64 i = 3; bytes s = 4;
+            Tensor t = 5; Graph g = 6;
             repeated float floats = 7; repeated int64 ints = 8; repeated bytes strings = 9;
             int32 type = 20; string ref_attr_name = 21; SparseTensor sparse_tensor = 22""",
         "Tensor": """
@@ -37,7 +39,6 @@ SCHEMA = Schema(
         "Type": "TensorType tensor_type = 1",
         "TensorType": "int32 elem_type = 1; Shape shape = 2",
         "Shape": "repeated Dimension dim = 1",
-        # A size is declared as a list in order to tell an absent one from 0.
-        "Dimension": "repeated int64 dim_value = 1; string dim_param = 2",
+        "Dimension": "optional int64 dim_value = 1; string dim_param = 2",
     },
 )

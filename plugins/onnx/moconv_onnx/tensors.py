@@ -19,7 +19,7 @@ _TYPED_FIELDS = {
     types.f32: "float_data", types.f64: "double_data", types.i64: "int64_data",
     types.u32: "uint64_data", types.u64: "uint64_data",
 }  # fmt: skip
-_EXTERNAL = 1
+EXTERNAL = 1
 
 
 def element_type(code: int, may_be_packed: bool = False) -> ElementType:
@@ -73,7 +73,7 @@ class TensorReader:
         return Sparse(tuple(proto.dims), self.read(proto.values, name), indices)
 
     def _data(self, proto: Any, type: ElementType) -> bytes | FileRange:
-        if proto.data_location == _EXTERNAL:
+        if proto.data_location == EXTERNAL:
             return self._external_range(proto, type)
         raw: bytes | FileRange | None = (
             proto.raw_data

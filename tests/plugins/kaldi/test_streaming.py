@@ -10,6 +10,7 @@ from moconv import ConversionError
 from moconv.testing import assert_close, normal, run
 from tests.support.kaldi import Converted, needs_kaldi, nnet3
 from tests.support.nnet3_recipes import Config
+from tests.support.onnx_output import session_of
 
 pytestmark = needs_kaldi
 
@@ -53,6 +54,25 @@ def test_the_state_as_inputs_and_outputs(name, recipe):
     assert not chunked.request.query_state()
     frames = normal(50, 8)
     call, _ = with_outer_state(chunked)
+    assert_close(chunked.stream(frames, cycle([4, 1]), call), whole(frames))
+
+
+@NETWORKS
+def test_as_onnx(name, recipe, tmp_path):
+    whole = Converted(recipe(name), IVECTOR, frame_subsampling_factor=3)
+    chunked = Converted(recipe(name), IVECTOR, frame_subsampling_factor=3, streaming=True)
+    session = session_of(chunked.model.save(tmp_path / "m.onnx")[0])
+    metadata = session.get_modelmeta().custom_metadata_map
+    assert int(metadata["kaldi.left_context"]) == chunked.setting("left_context")
+    states = {x.name: np.zeros(x.shape, x.type.numpy) for x in chunked.model.graph.inputs[2:]}
+
+    def call(chunk):
+        names = ["output", *(metadata[f"state.{name}"] for name in states)]
+        rows, *after = session.run(names, {"input": chunk, "ivector": IVECTOR, **states})
+        states.update(zip(list(states), after, strict=True))
+        return rows
+
+    frames = normal(50, 8)
     assert_close(chunked.stream(frames, cycle([4, 1]), call), whole(frames))
 
 

@@ -16,12 +16,14 @@ import moconv
 from moconv.testing import assert_close, assert_predicted, run
 from moconv_onnx.tensors import ELEMENT_TYPES
 from tests.support.onnx_models import convert
+from tests.support.onnx_output import in_onnxruntime
+from tests.support.runtime import REGISTRY
 
 TYPES = {code for code, type in ELEMENT_TYPES.items() if type.numpy}
 FAILURES = tomllib.loads(Path(__file__).with_name("node_suite_failures.toml").read_text("utf-8"))
-REFUSED, DIFFERENT = (
+REFUSED, DIFFERENT, NOT_IN_ONNXRUNTIME = (
     {name: reason for reason, names in FAILURES[kind].items() for name in names}
-    for kind in ("refused", "different")
+    for kind in ("refused", "different", "as_onnx")
 )
 
 
@@ -44,13 +46,17 @@ def as_array(x):
     return numpy_helper.to_array(x) if isinstance(x, TensorProto) else np.asarray(x)
 
 
-def compare(test):
+def compare_ir(test):
     model, ir = convert(test.model)
+    compare(test, model, lambda feed: run(ir, feed))
+
+
+def compare(test, model, infer):
     for inputs, outputs in test.data_sets:
         feed = {
             port.name: as_array(x) for port, x in zip(test.model.graph.input, inputs, strict=True)
         }
-        results = run(ir, feed)
+        results = infer(feed)
         assert_predicted(model, results)
         for got, want in zip(results, map(as_array, outputs), strict=True):
             assert_close(got, want, 4e-3 if want.dtype == np.float16 else 2e-4, least=1e-7)
@@ -63,11 +69,22 @@ def test_node(name):
             convert(CASES[name].model)
     elif name in DIFFERENT:
         with pytest.raises(AssertionError, match="Not equal to tolerance"):
-            compare(CASES[name])
+            compare_ir(CASES[name])
     else:
-        compare(CASES[name])
+        compare_ir(CASES[name])
+
+
+@pytest.mark.parametrize("name", sorted(CASES.keys() - REFUSED.keys()))
+def test_node_written_as_onnx(name, tmp_path):
+    (tmp_path / "source.onnx").write_bytes(CASES[name].model.SerializeToString())
+    model = moconv.convert(tmp_path / "source.onnx", registry=REGISTRY)
+    if name in NOT_IN_ONNXRUNTIME:
+        with pytest.raises(Exception, match=NOT_IN_ONNXRUNTIME[name]):
+            compare(CASES[name], model, in_onnxruntime(model, tmp_path))
+    else:
+        compare(CASES[name], model, in_onnxruntime(model, tmp_path))
 
 
 def test_the_list_of_failures_only_shrinks():
     assert len(CASES) == 1949 and {*REFUSED, *DIFFERENT} <= CASES.keys()
-    assert len(REFUSED) <= 40 and len(DIFFERENT) <= 21
+    assert len(REFUSED) <= 40 and len(DIFFERENT) <= 21 and len(NOT_IN_ONNXRUNTIME) <= 6

@@ -1,4 +1,4 @@
-"""Streams tensors into the .bin file, storing equal ones once."""
+"""For output formats: streams tensors into files, and tells which are equal."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -16,53 +16,47 @@ _ALIGNMENT = 64
 
 
 class WeightsFile:
+    """A file of nothing but tensors, each aligned, and equal ones stored once."""
+
     def __init__(self, file: BinaryIO, advance: Callable[[int], None]) -> None:
         self._file = file
         self._advance = advance
-        self._end = 0
+        self._contents = Contents()
         self._offsets: dict[tuple[object, bool], int | None] = {}
-        self._first_alike: dict[tuple[int, bytes], FileRange] = {}
-        self._digests: dict[FileRange, bytes] = {}
-        self._by_digest: dict[bytes, FileRange] = {}
 
     def add(self, tensor: Tensor) -> int:
         """Store a tensor as it is, and return its offset."""
-        key = self._identity(tensor.data), False
+        key = self._contents.identity(tensor.data), False
         if (offset := self._offsets.get(key)) is None:
             offset = self._offsets[key] = self._align(tensor.nbytes)
-            copied = self._copy_in_kernel(tensor.data) if isinstance(tensor.data, FileRange) else 0
-            self._file.writelines(_pieces(tensor.data, copied))
-            self._end = offset + tensor.nbytes
-            self._advance(tensor.nbytes)
+            write_whole(self._file, tensor, self._advance)
         return offset
 
     def add_halved(self, tensor: Tensor) -> int | None:
         """Store a float32 tensor as float16. None where float16 cannot hold it."""
-        from moconv.ir.compression import Halver
-
-        key = self._identity(tensor.data), True
+        key = self._contents.identity(tensor.data), True
         if key not in self._offsets:
-            offset, halver = self._align(tensor.nbytes), Halver(tensor.nbytes // 4)
-            for piece in _pieces(tensor.data):
-                self._file.write(halver.convert(np.frombuffer(piece, "<f4")).data)
-                self._advance(len(piece))
-            self._offsets[key] = offset if halver.fits else None
-            if halver.fits:
-                self._end = offset + tensor.nbytes // 2
-            else:
-                self._file.truncate(self._file.seek(self._end))
+            offset = self._align(tensor.nbytes)
+            self._offsets[key] = offset if write_halved(self._file, tensor, self._advance) else None
         return self._offsets[key]
 
     def _align(self, size: int) -> int:
-        self._end += self._file.write(bytes(-self._end % (_ALIGNMENT if size >= _ALIGNMENT else 8)))
-        return self._end
+        end = self._file.tell()
+        return end + self._file.write(bytes(-end % (_ALIGNMENT if size >= _ALIGNMENT else 8)))
 
-    def _identity(self, data: Data) -> object:
+
+class Contents:
+    def __init__(self) -> None:
+        self._first_alike: dict[tuple[int, bytes], FileRange] = {}
+        self._digests: dict[FileRange, bytes] = {}
+        self._by_digest: dict[bytes, FileRange] = {}
+
+    def identity(self, data: Data) -> object:
         """Equal for equal contents. A range is read in full only if another begins like it."""
         if isinstance(data, bytes):
             return data
         if isinstance(data, Permuted):
-            return self._identity(data.tensor.data), data.tensor.shape, data.order
+            return self.identity(data.tensor.data), data.tensor.shape, data.order
         sample = data.size, data._replace(size=min(data.size, _SAMPLE)).read()
         first = self._first_alike.setdefault(sample, data)
         if first == data:
@@ -80,20 +74,39 @@ class WeightsFile:
             self._digests[data] = hasher.digest()
         return self._digests[data]
 
-    def _copy_in_kernel(self, data: FileRange) -> int:
-        """Copy what the system can, which may be nothing, and return the number of bytes."""
-        if not hasattr(os, "copy_file_range"):
-            return 0
-        self._file.flush()
-        copied = 0
-        with data.file.open() as source, suppress(OSError):
-            while count := os.copy_file_range(
-                source.fileno(), self._file.fileno(), data.size - copied,
-                data.offset + copied, self._end + copied,
-            ):  # fmt: skip
-                copied += count
-        self._file.seek(self._end + copied)
-        return copied
+
+def write_whole(file: BinaryIO, tensor: Tensor, advance: Callable[[int], None]) -> None:
+    copied = _copy_in_kernel(tensor.data, file) if isinstance(tensor.data, FileRange) else 0
+    file.writelines(_pieces(tensor.data, copied))
+    advance(tensor.nbytes)
+
+
+def write_halved(file: BinaryIO, tensor: Tensor, advance: Callable[[int], None]) -> bool:
+    """Append a float32 tensor as float16, or nothing where float16 cannot hold it."""
+    from moconv.compression import Halver
+
+    start, halver = file.tell(), Halver(tensor.nbytes // 4)
+    for piece in _pieces(tensor.data):
+        file.write(halver.convert(np.frombuffer(piece, "<f4")).data)
+        advance(len(piece))
+    if not halver.fits:
+        file.truncate(file.seek(start))
+    return halver.fits
+
+
+def _copy_in_kernel(data: FileRange, file: BinaryIO) -> int:
+    """Copy what the system can, which may be nothing, and return the number of bytes."""
+    if not hasattr(os, "copy_file_range"):
+        return 0
+    file.flush()
+    start, copied = file.tell(), 0
+    with data.file.open() as source, suppress(OSError):
+        while count := os.copy_file_range(
+            source.fileno(), file.fileno(), data.size - copied, data.offset + copied, start + copied
+        ):
+            copied += count
+    file.seek(start + copied)
+    return copied
 
 
 def _pieces(data: Data, start: int = 0) -> Iterator[bytes]:
