@@ -11,6 +11,8 @@ import moconv
 from moconv import ops
 from moconv.graph import Range, constant
 from moconv.lowerings.loops import scan
+from moconv.lowerings.resize import resize
+from moconv.lowerings.sampling import Sampling
 from moconv.testing import assert_close, model_of, normal, read, run, tensor
 from moconv_onnx.output import writer
 from tests.support import onnx_models
@@ -113,6 +115,14 @@ def test_fake_quantization_becomes_real(tmp_path):
     assert operators(tmp_path / "written.onnx")["DequantizeLinear"] == 2
     for ours, want in zip(got, run(read(model), [X]), strict=True):
         assert_close(ours, want)
+
+
+def test_a_scale_whose_product_is_whole_only_in_float32(tmp_path):
+    x, image = tensor("x", None, 1, 10, 10), normal(2, 1, 10, 10)
+    model = model_of([x], resize(x, [2, 3], Sampling("linear"), scales=constant([0.7, 0.9])))
+    (got,) = in_onnxruntime(model, tmp_path)({"x": image})
+    assert got.shape == (2, 1, 7, 9)
+    assert_close(got, run(read(model), [image])[0])
 
 
 def test_an_op_without_a_form_is_refused_by_name(tmp_path):

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from moconv import ops
+import numpy as np
+
+from moconv import ConversionError, ops
 from moconv.graph import Ints, Range, Value, constant, types
 from moconv.lowerings.basics import cast, concat, part, shape_of, sizes
 from moconv_onnx.output.native import OMITTED, form, long, native, real, refused
@@ -34,6 +36,8 @@ def interpolate(
     kept = constant([1.0] * x.rank) if is_scaled else shape_of(x)
     places = [x.rank + listed.index(at) if at in listed else at for at in range(x.rank)]
     amounts = ops.Gather(concat([kept, cast(amounts, kept.type)], 0), places, 0)
+    if is_scaled and (counts := _disputed_sizes(x, amounts)) is not None:
+        is_scaled, kept, amounts = False, shape_of(x), counts
     x = cast(x, types.f32) if x.type.bits < 32 or mode != "nearest" else x
 
     def resized(x: Value, amounts: Value, rounding: str) -> Value:
@@ -50,6 +54,20 @@ def interpolate(
         grown = ops.Maximum(amounts, kept) if is_scaled else amounts
         return resized(shrunk, grown, "floor")
     return resized(x, amounts, nearest_mode if mode == "nearest" else "floor")
+
+
+def _disputed_sizes(x: Value, scales: Value) -> Value | None:
+    """ONNX infers sizes in float64 and runtimes in float32, which may give one more."""
+    if scales.tensor is None:
+        return None
+    lengths = np.array([dim if isinstance(dim, int) else 0 for dim in x.dims])
+    factors = scales.array("the scales")
+    counts = lengths.astype(np.float32) * factors
+    if (np.floor(counts) == np.floor(lengths * factors.astype(float))).all():
+        return None
+    if (counts % 1).any() or (factors[lengths == 0] != 1).any():
+        raise ConversionError("ONNX and its runtimes disagree on its size. Save the model as IR.")
+    return ops.Select(lengths == 0, shape_of(x), counts.astype(np.int64))
 
 
 @form(ops.GridSample)
