@@ -19,11 +19,12 @@ KERAS = {
     "tf-resnet50": ("tf_keras", "ResNet50"),
     "tf-efficientnet": ("keras", "EfficientNetB0"),
 }
-NAMES = ["tiny", *DOWNLOADED, *EXPORTED, *KERAS]
+PROGRAMS = ["resnet50.pt2", "bert.pt2"]
+NAMES = ["tiny", *DOWNLOADED, *EXPORTED, *KERAS, *PROGRAMS]
 
 
 def file_name(name):
-    return name if name in KERAS else f"{name}.onnx"
+    return name if name in (*KERAS, *PROGRAMS) else f"{name}.onnx"
 
 
 def save_keras(library, family, path):
@@ -56,6 +57,10 @@ def export(repository, loader, path):
     else:
         tokens = {name: torch.ones(2, 16).long() for name in ("input_ids", "attention_mask")}
         examples, axes = tokens, {0: "batch", 1: "sequence"}
+    if path.suffix == ".pt2":
+        network.config.return_dict = False  # else only transformers could load its outputs' types
+        torch.export.save(torch.export.export(network, (), examples), path)
+        return
     torch.onnx.export(
         network, (), path, kwargs=examples, dynamic_shapes=dict.fromkeys(examples, axes),
         opset_version=18, external_data=False, verbose=False,
@@ -66,8 +71,8 @@ def main(name, path):
     unfinished = Path(path).with_name(f"unfinished-{file_name(name)}")
     if name in KERAS:
         save_keras(*KERAS[name], unfinished)
-    elif name in EXPORTED:
-        export(*EXPORTED[name], unfinished)
+    elif name in (*EXPORTED, *PROGRAMS):
+        export(*EXPORTED[Path(name).stem], unfinished)
     elif name in DOWNLOADED:
         from huggingface_hub import hf_hub_download
 

@@ -3,6 +3,7 @@
 from moconv.graph import dims, types
 from moconv.graph.dims import Dim, Dims, Range, Shape
 from moconv.graph.graph import Graph, Metadata, bodies
+from moconv.graph.names import UniqueNames
 from moconv.graph.op import Declaration, MultiOp, Op, Outputs, multi_op, op
 from moconv.graph.tensor import FileRange, SourceFile, Tensor
 from moconv.graph.text import dump
@@ -12,5 +13,6 @@ from moconv.graph.values import Node, Operand, Value, constant
 __all__ = [
     "Array", "Declaration", "Dim", "Dims", "ElementType", "FileRange", "Floats", "Graph", "Ints",
     "Metadata", "MultiOp", "Node", "Op", "Operand", "Outputs", "Range", "Shape", "SourceFile",
-    "Tensor", "Value", "bodies", "constant", "dims", "dump", "multi_op", "op", "types",
+    "Tensor", "UniqueNames", "Value", "bodies", "constant", "dims", "dump", "multi_op", "op",
+    "types",
 ]  # fmt: skip

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from moconv.errors import ConversionError, PluginError
-from moconv.graph import Graph, Node, Shape, Tensor, Value, bodies, types
+from moconv.graph import Graph, Node, Shape, Tensor, UniqueNames, Value, bodies, types
 from moconv.ir import text
 from moconv.ir.port_maps import port_map
 from moconv.ir.ports import separate_outputs
@@ -51,16 +51,8 @@ class _Shared:
         self.weights = weights
         self.compress = compress
         self.tensor_names = {value.name for value in graph.inputs} | set(graph.output_names)
-        self._layer_names: dict[str, int] = {}
+        self.layer_names = UniqueNames()
         self._dims: dict[Shape, str] = {}
-
-    def layer_name(self, wanted: str) -> str:
-        name = wanted
-        while name in self._layer_names:
-            self._layer_names[wanted] += 1
-            name = f"{wanted}_{self._layer_names[wanted]}"
-        self._layer_names[name] = 0
-        return text.escaped(name)
 
     def dims(self, shape: Shape) -> str:
         if (dims := self._dims.get(shape)) is None:
@@ -154,10 +146,8 @@ class _GraphWriter:
     ) -> int:
         sources = [self._sources.get(value) or self._constant(value) for value in inputs]
         id, dims = len(self._layers), self._shared.dims
-        parts = [
-            f'<layer id="{id}" name="{self._shared.layer_name(name)}" type="{type}" '
-            f'version="{opset}">{data}'
-        ]
+        name = text.escaped(self._shared.layer_names.new(name))
+        parts = [f'<layer id="{id}" name="{name}" type="{type}" version="{opset}">{data}']
         if inputs:
             parts.append("<input>")
             for port, value in enumerate(inputs):

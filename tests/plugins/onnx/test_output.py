@@ -15,6 +15,7 @@ from moconv.lowerings.resize import resize
 from moconv.lowerings.sampling import Sampling
 from moconv.testing import assert_close, model_of, normal, read, run, tensor
 from moconv_onnx.output import writer
+from moconv_onnx.output.forms import FORMS
 from tests.support import onnx_models
 from tests.support.command import moconv_command
 from tests.support.onnx_output import in_onnxruntime, session_of
@@ -52,6 +53,10 @@ def test_ports_and_operators_are_standard_and_equal_weights_are_stored_once(tmp_
     ports = [(x.name, x.type, x.shape) for x in (*session.get_inputs(), *session.get_outputs())]
     assert ports == [(name, "tensor(float)", ["batch", 40]) for name in ("x", "y0")]
     assert len(proto.graph.initializer) == 2 and list(tmp_path.iterdir()) == [path]
+
+
+def test_every_standard_op_has_a_form():
+    assert set(FORMS) == set(ops.STANDARD)
 
 
 def test_outputs_that_are_inputs_constants_or_each_other(tmp_path):

@@ -23,7 +23,7 @@ VIEWS = [
 WRITES = [
     lambda x: x.mul_(2), lambda x: x.relu_(), lambda x: x.zero_(), lambda x: x.copy_(-x.flip(0)),
     lambda x: x.masked_fill_(x > 0.5, 3), lambda x: x.__setitem__(x < 0, 7), lambda x: x.unsqueeze_(0),
-    lambda x: x.add_(x.sum()), lambda x: x.__setitem__(torch.arange(len(x)) // 2 * 2, 5),
+    lambda x: x.add_(x.sum()), lambda x: x.__setitem__(torch.arange(x.shape[0]) // 2 * 2, 5),
 ]  # fmt: skip
 
 

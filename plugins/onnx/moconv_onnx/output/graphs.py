@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from moconv import ConversionError
-from moconv.graph import Graph, Node, Tensor, Value, types
+from moconv.graph import Graph, Node, Tensor, UniqueNames, Value, types
 from moconv.graph.dims import static
 from moconv.lowerings.basics import cast
 from moconv_onnx.output.forms import FORMS
@@ -14,22 +14,7 @@ from moconv_onnx.output.native import OMITTED, Native, Nested, Refusal
 from moconv_onnx.schema import SCHEMA
 
 
-class Names:
-    """A name stands for one tensor in the whole model."""
-
-    def __init__(self, graph: Graph) -> None:
-        self._counts = dict.fromkeys((*(x.name for x in graph.inputs), *graph.output_names), 0)
-
-    def new(self, wanted: str) -> str:
-        name = wanted
-        while name in self._counts:
-            self._counts[wanted] += 1
-            name = f"{wanted}_{self._counts[wanted]}"
-        self._counts[name] = 0
-        return name
-
-
-def main_graph(graph: Graph, name: str, names: Names, initializers: Initializers) -> Any:
+def main_graph(graph: Graph, name: str, names: UniqueNames, initializers: Initializers) -> Any:
     inputs = {x.name: x for x in graph.inputs}
     outputs = dict(zip(graph.output_names, graph.outputs, strict=True))
     for shared in inputs.keys() & outputs.keys():
@@ -57,7 +42,9 @@ def main_graph(graph: Graph, name: str, names: Names, initializers: Initializers
 class _Scope:
     """The nodes of one ONNX graph. Asking for a value's name writes whatever computes it."""
 
-    def __init__(self, names: Names, initializers: Initializers, given: dict[Value, str]) -> None:
+    def __init__(
+        self, names: UniqueNames, initializers: Initializers, given: dict[Value, str]
+    ) -> None:
         self.nodes: list[Fields] = []
         self.hints: list[Fields] = []
         self.reserved: dict[Value, str] = {}

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from moconv import ConversionError
-from moconv.graph import Graph
+from moconv.graph import Graph, UniqueNames
 from moconv.protobuf import field_head
-from moconv_onnx.output.graphs import Names, main_graph
+from moconv_onnx.output.graphs import main_graph
 from moconv_onnx.output.initializers import Initializers
 from moconv_onnx.output.native import IR_VERSION, OPSET
 from moconv_onnx.schema import SCHEMA
@@ -28,7 +28,7 @@ def write(
     compress_to_fp16: bool,
     advance: Callable[[int], None],
 ) -> None:
-    names = Names(graph)
+    names = UniqueNames([*(x.name for x in graph.inputs), *graph.output_names])
     initializers = Initializers(names.new, graph, compress_to_fp16)
     content = main_graph(graph, _as_text(name), names, initializers)
     model = SCHEMA.new(
