@@ -40,7 +40,8 @@ def transformer(count):
             ("LayerNormalization", [x, f"g{at}"]), ("MatMul", [f"{at}.0", f"q{at}"]),
             ("Transpose", [f"{at}.0"]), ("MatMul", [f"{at}.1", f"{at}.2"]),
             ("Softmax", [f"{at}.3"]), ("MatMul", [f"{at}.4", f"{at}.0"]), ("Add", [f"{at}.5", x]),
-            ("MatMul", [f"{at}.6", f"w{at}"]), ("Relu", [f"{at}.7"]), ("Add", [f"{at}.8", f"{at}.6"]),
+            ("MatMul", [f"{at}.6", f"w{at}"]), ("Relu", [f"{at}.7"]),
+            ("Add", [f"{at}.8", f"{at}.6"]),
         ]  # fmt: skip
         nodes += [
             make_node(op, inputs, [f"{at}.{step}"]) for step, (op, inputs) in enumerate(steps)

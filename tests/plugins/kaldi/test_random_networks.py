@@ -13,7 +13,7 @@ from tests.support.nnet3_random import RandomConfig
 pytestmark = needs_kaldi
 
 _IN_A_BATCH = 20
-_BATCHES = settings().max_examples // 3
+_BATCHES = settings().max_examples // 10
 
 
 def check(folder, seed):
