@@ -87,7 +87,7 @@ def main(path):
     for build in (chain, fan, transformer):
         for count in (5_000, 50_000):
             save(path, *build(count))
-            # On the other large graphs ovc takes minutes.
+            # ovc needs 15 s for the small fan already.
             report(
                 f"{build.__name__}, {count:,} nodes",
                 path,
