@@ -13,7 +13,7 @@ MAY_IMPORT = {
     "hookspecs": set(),
     "schedule": set(),
     "graph": set(),
-    "formats": set(),
+    "formats": {"hookspecs"},
     "registry": {"hookspecs"},
     "ops": {"graph"},
     "source": {"graph"},
@@ -27,7 +27,9 @@ MAY_IMPORT = {
     "ir": {"graph", "ops", "lowerings", "plugin", "compression", "weights"},
     "preprocessing": {"graph", "ops", "lowerings", "source"},
     "pass_runner": {"graph", "registry", "rewriting", "schedule", "watcher"},
+    "destination": set(),
     "model": {
+        "destination",
         "formats",
         "graph",
         "output_files",
@@ -37,6 +39,7 @@ MAY_IMPORT = {
         "source",
     },
     "pipeline": {
+        "destination",
         "formats",
         "graph",
         "model",
@@ -52,6 +55,7 @@ MAY_IMPORT = {
 PUBLIC = (
     "companions",
     "compression",
+    "errors",
     "formats",
     "graph",
     "graph.dims",

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeAlias
 
+from moconv.destination import Saving
 from moconv.errors import UsageError
 from moconv.registry import Registry
 from moconv.watcher import Watcher
@@ -115,7 +116,6 @@ def convert(
 ) -> "Model":
     """Convert a model. Each option takes its flag's text, or the same as plain Python values."""
     from moconv import pipeline, preprocessing  # they bring in numpy, which `--help` does without
-    from moconv.model import Saving
     from moconv.source.selection import parse_ends
 
     given = [x for x in (model, input_model, saved_model_dir, input_meta_graph) if x is not None]

@@ -3,27 +3,21 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from moconv import hookimpl
-from moconv.formats import OutputFormat, Runner
+from moconv.formats import OutputFormat, Runner, lazy_function
 
 if TYPE_CHECKING:
     from moconv.graph import Declaration
     from moconv.plugin import Replacement
 
 
-def _write_ir(*arguments: Any, **options: Any) -> None:
-    from moconv.ir.writer import write
-
-    write(*arguments, **options)
-
-
 @hookimpl
 def output_formats() -> list[OutputFormat]:
     script = Path(__file__).parent / "ir" / "runner.py"
     runner = Runner("OpenVINO", script, 'Run: pip install ".[verify]"')
-    return [OutputFormat("ir", (".xml", ".bin"), _write_ir, runner)]
+    return [OutputFormat("ir", (".xml", ".bin"), lazy_function("moconv.ir.writer:write"), runner)]
 
 
 @hookimpl

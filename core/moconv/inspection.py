@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from moconv.errors import MoconvError, UsageError, explaining
-from moconv.formats import find_frontend
+from moconv.formats.finding import find_frontend
 from moconv.graph import Tensor
 from moconv.registry import Files, Registry
 from moconv.source import Plan, Port, SourceGraph, SourceModel, SourceNode, plan
 from moconv.source.cutting import normalized
-from moconv.source.extractors import ExtractorTable
+from moconv.source.extractor_table import ExtractorTable
 from moconv.source.ordering import Step, all_nodes
 
 

@@ -1,6 +1,5 @@
 """A converted model, and how it is saved."""
 
-import os
 from collections.abc import Mapping, Sequence
 from io import BytesIO
 from os import PathLike
@@ -8,10 +7,12 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, BinaryIO, NamedTuple
 
+from moconv.destination import Saving
 from moconv.errors import ConversionError, OutputError, UnknownRankError, UsageError, explaining
-from moconv.formats import Frontend, OutputFormat, find_output
+from moconv.formats import Frontend, OutputFormat
+from moconv.formats.finding import find_output
 from moconv.graph import Graph, dump
-from moconv.output_files import replacing
+from moconv.output_files import replace_files
 from moconv.pass_runner import Passes
 from moconv.preprocessing import Edges
 from moconv.registry import Registry
@@ -27,34 +28,6 @@ class Origin(NamedTuple):
     files: Sequence[Path] = ()
     edges: Edges | None = None
     temporary_folder: object = None
-
-
-class Saving(NamedTuple):
-    """What `save` does unless it is told otherwise."""
-
-    folder: Path | None = None
-    file: Path | None = None
-    name: str | None = None
-    compress_to_fp16: bool = False
-
-    @classmethod
-    def of(
-        cls,
-        folder: str | PathLike[str] | None,
-        folder_or_file: str | PathLike[str] | None,
-        name: str | None,
-        compress_to_fp16: bool,
-    ) -> "Saving":
-        if name is not None and (Path(name).name != name or name in ("", "..")):
-            raise UsageError(f"--model-name takes a name, not the path {name!r}. Use -o for that.")
-        if folder_or_file is None:
-            return cls(None if folder is None else Path(folder), None, name, compress_to_fp16)
-        if folder is not None:
-            raise UsageError("give only one of -o, --output-dir and --output-model")
-        path = Path(folder_or_file)
-        if path.is_dir() or os.fspath(folder_or_file).endswith(("/", os.sep)):
-            return cls(path, None, name, compress_to_fp16)
-        return cls(None, path, name, compress_to_fp16)
 
 
 class Model:
@@ -93,15 +66,18 @@ class Model:
         self, path: str | PathLike[str] | None = None, *, compress_to_fp16: bool | None = None
     ) -> list[Path]:
         """Write to a model file or into a folder, and return the paths of the files."""
-        format, main = find_output(self._destination(path), self.name, self._formats)
+        if path is None:
+            path = self._saving.path(self.name, [format.suffixes[0] for format in self._formats])
+        format, main = find_output(Path(path), self.name, self._formats)
         paths = [main, *(main.with_suffix(suffix) for suffix in format.suffixes[1:])]
         with explaining(f"cannot write {main}", OutputError):
             graph, options = self._for(format, compress_to_fp16)
-            optional = paths[len(paths) - format.optional :]
-            with replacing(paths, self.origin.files, optional) as files:
-                self._write(format, graph, files, paths, options)
-                unused = [x for x, file in zip(paths, files, strict=True) if not file.tell()]
-        return [path for path in paths if path not in optional or path not in unused]
+            return replace_files(
+                paths,
+                lambda files: self._write(format, graph, files, paths, options),
+                protected=self.origin.files,
+                optional=paths[len(paths) - format.optional :],
+            )
 
     def to_openvino(self) -> Any:
         """The model as an `openvino.Model`. No file is written."""
@@ -115,14 +91,6 @@ class Model:
             graph, options = self._for(format, None)
             self._write(format, graph, [xml, weights], [], options)
         return openvino.Core().read_model(xml.getvalue(), weights.getvalue())
-
-    def _destination(self, path: str | PathLike[str] | None) -> Path:
-        if path is not None:
-            return Path(path)
-        if (file := self._saving.file) is None:
-            return (self._saving.folder or Path()) / f"{self.name}.xml"
-        is_named = any(file.suffix.lower() == format.suffixes[0] for format in self._formats)
-        return file if is_named else file.with_name(f"{file.name}.xml")
 
     def _for(self, format: OutputFormat, compress: bool | None) -> tuple[Graph, dict[str, Any]]:
         options = {

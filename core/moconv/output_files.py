@@ -1,19 +1,21 @@
 """Replaces a model's files together, so that an old one is never paired with a new one."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from moconv.errors import ConversionError
 
 
-@contextmanager
-def replacing(
-    paths: Sequence[Path], protected: Sequence[Path], optional: Sequence[Path] = ()
-) -> Iterator[list[BinaryIO]]:
-    """Yield a new file for each path, and put them in place if the block ends well.
+def replace_files(
+    paths: Sequence[Path],
+    write: Callable[[list[BinaryIO]], None],
+    protected: Sequence[Path],
+    optional: Sequence[Path],
+) -> list[Path]:
+    """Have a new file written for each path, put them in place, and return those that were made.
 
     The first path, the one that users open, is the first to go and the last to return. A process
     that is killed in between leaves it absent. An optional file that stays empty is not made.
@@ -34,7 +36,7 @@ def replacing(
     try:
         paths[0].parent.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
-            yield [stack.enter_context(path.open("xb+")) for path in new]
+            write([stack.enter_context(path.open("xb+")) for path in new])
         kept = [
             (fresh, path, away)
             for fresh, path, away in zip(new, paths, old, strict=True)
@@ -50,6 +52,7 @@ def replacing(
     except KeyboardInterrupt:
         _remove(old + new, [])
         raise
+    return [path for _, path, _ in kept]
 
 
 def _rename_all(moves: Sequence[tuple[Path, Path]]) -> None:

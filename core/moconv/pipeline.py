@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from moconv import preprocessing
+from moconv.destination import Saving
 from moconv.errors import UsageError, explaining
-from moconv.formats import find_frontend
+from moconv.formats.finding import find_frontend
 from moconv.graph import Graph
-from moconv.model import Model, Origin, Saving
+from moconv.model import Model, Origin
 from moconv.pass_runner import Passes
 from moconv.registry import Registry
 from moconv.source.cutting import cut
 from moconv.source.extraction import extract
-from moconv.source.extractors import ExtractorTable
+from moconv.source.extractor_table import ExtractorTable
 from moconv.source.selection import Ends
 from moconv.watcher import Watcher
 

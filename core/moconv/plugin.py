@@ -6,16 +6,19 @@ A plugin's hook module itself imports only `moconv.hookimpl` and `moconv.formats
 from moconv.patterns import Constant, Pattern
 from moconv.rewriting import (
     Replacement,
+    body_replacement,
     graph_replacement,
     in_all_graphs,
     op_replacement,
     pattern_replacement,
 )
 from moconv.schedule import IfPresent
+from moconv.source.annotations import listed
 from moconv.source.extraction import Body
-from moconv.source.extractors import Extractor, Extractors
+from moconv.source.extractors import Extractor, Extractors, extractors_in
 
 __all__ = [
     "Body", "Constant", "Extractor", "Extractors", "IfPresent", "Pattern", "Replacement",
-    "graph_replacement", "in_all_graphs", "op_replacement", "pattern_replacement",
+    "body_replacement", "extractors_in", "graph_replacement",
+    "in_all_graphs", "listed", "op_replacement", "pattern_replacement",
 ]  # fmt: skip

@@ -85,11 +85,8 @@ class Schema:
         """The text format. All of it is held in memory."""
         from google.protobuf import text_format
 
-        with (
-            _explaining(text_format.ParseError, UnicodeError, RecursionError),
-            source.open() as file,
-        ):
-            text = file.read().decode("utf-8-sig")
+        with _explaining(text_format.ParseError, UnicodeError, RecursionError):
+            text = source.read().decode("utf-8-sig")
             return text_format.Parse(text, self.parse(b"", root), allow_unknown_field=True)
 
 

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import importlib_metadata
 import pluggy
+from importlib_metadata import Distribution
 
 from moconv import hookspecs
 from moconv.errors import PluginError, UsageError, printable
@@ -31,18 +32,18 @@ class Registry:
         self._manager = pluggy.PluginManager("moconv")
         self._manager.add_hookspecs(hookspecs)
         self.failures: dict[str, str] = {}
-        self.packages: dict[str, str] = {}
-        """The package behind each plugin that was loaded."""
+        self._packages: dict[str, Distribution | None] = {}
         for entry in importlib_metadata.entry_points(group=ENTRY_POINT_GROUP):
-            package = f"{entry.dist.name} {entry.dist.version}" if entry.dist else ""
             try:
-                self._add(entry.name, package, entry.load)
+                self._add(entry.name, entry.dist, entry.load)
             except PluginError as error:
-                self.failures[entry.name] = f"{error} Reinstall or uninstall {package}."
+                self.failures[entry.name] = (
+                    f"{error} Reinstall or uninstall {_release(entry.dist)}."
+                )
         for name in extra or {}:
-            self._add(name, "", partial((extra or {}).get, name))
+            self._add(name, None, partial((extra or {}).get, name))
         for file in map(str, files):
-            self._add(file, "", partial(_module_in, file))
+            self._add(file, None, partial(_module_in, file))
 
     @classmethod
     def of(cls, registry: "Registry | None", files: Files) -> "Registry":
@@ -51,8 +52,13 @@ class Registry:
             raise UsageError("give the plugin's file to the registry, as in Registry(files=[...])")
         return registry or cls(files=[files] if isinstance(files, str | PathLike) else files)
 
-    def _add(self, name: str, package: str, load: Callable[[], object]) -> None:
-        is_taken = name in self.packages
+    @property
+    def packages(self) -> dict[str, str]:
+        """The package behind each plugin that was loaded."""
+        return {name: _release(package) for name, package in self._packages.items()}
+
+    def _add(self, name: str, package: Distribution | None, load: Callable[[], object]) -> None:
+        is_taken = name in self._packages
         try:
             plugin = load()
             if (wanted := getattr(plugin, "MOCONV_API", API_VERSION)) != API_VERSION:
@@ -68,7 +74,7 @@ class Registry:
                 self._manager.unregister(name=name)
             cause = printable(str(error) or repr(error))
             raise PluginError(f"the plugin {name!r} cannot be loaded: {cause}.") from error
-        self.packages[name] = package
+        self._packages[name] = package
 
     def collect(self, hook: str, **arguments: object) -> list[tuple[str, Any]]:
         """Each contribution with its plugin's name, by that name and then as declared."""
@@ -89,6 +95,11 @@ class Registry:
     def hooks_of(self, plugin_name: str) -> list[str]:
         callers = self._manager.get_hookcallers(self._manager.get_plugin(plugin_name))
         return sorted(caller.name for caller in callers or ())
+
+
+def _release(package: Distribution | None) -> str:
+    """Reading it imports a parser of e-mail, which a conversion does without."""
+    return f"{package.name} {package.version}" if package else ""
 
 
 def _name(plugin: pluggy.HookImpl) -> str:

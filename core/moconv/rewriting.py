@@ -1,6 +1,7 @@
 """Replacements, and the driver that applies one to a graph."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeAlias, TypedDict, Unpack
 
 from moconv.errors import ConversionError, PluginError
@@ -67,8 +68,15 @@ def pattern_replacement(
 def graph_replacement(
     name: str, **placement: Unpack[Placement]
 ) -> Callable[[Callable[[Graph], Graph]], Replacement]:
-    """Declare a function that rewrites the model's graph. `in_all_graphs` reaches the bodies."""
+    """Declare a function that rewrites the model's graph."""
     return lambda function: Replacement(name, function, placement)
+
+
+def body_replacement(
+    name: str, **placement: Unpack[Placement]
+) -> Callable[[Callable[[Graph], Graph]], Replacement]:
+    """Declare a function that rewrites one graph. It gets each body, and then the model's graph."""
+    return lambda function: Replacement(name, partial(in_all_graphs, rewrite=function), placement)
 
 
 def in_all_graphs(graph: Graph, rewrite: Callable[[Graph], Graph]) -> Graph:
@@ -79,7 +87,7 @@ def in_all_graphs(graph: Graph, rewrite: Callable[[Graph], Graph]) -> Graph:
         if rewritten != bodies(node):
             outputs = build(node.op, node.inputs, node.attributes | rewritten)
             changes.update(zip(node.outputs, outputs, strict=True))
-    return rewrite(graph.substitute(changes) if changes else graph)
+    return rewrite(graph.substitute(changes))
 
 
 def _node_by_node(
@@ -91,7 +99,7 @@ def _node_by_node(
     def until_settled(graph: Graph) -> Graph:
         for _ in range(_MOST_ROUNDS):
             changes: dict[Value, Value] = {}
-            for node in [node for op in ops for node in graph.nodes_by_op.get(op.name, ())]:
+            for node in graph.nodes_of(*ops):
                 try:
                     equivalent = rewrite(node, graph)
                 except ConversionError as error:
@@ -105,7 +113,7 @@ def _node_by_node(
                 return graph
         raise PluginError(f"the pass {name!r} keeps rewriting its own results")
 
-    return Replacement(name, lambda graph: in_all_graphs(graph, until_settled), placement)
+    return body_replacement(name, **placement)(until_settled)
 
 
 def _paired(name: str, node: Node, equivalent: Value | Sequence[Value]) -> dict[Value, Value]:

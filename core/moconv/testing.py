@@ -13,13 +13,13 @@ import openvino
 from moconv.api import convert
 from moconv.graph import Array, ElementType, Graph, Range, Value, dump, types
 from moconv.graph.dims import bounds
+from moconv.ir.runner import EXACT
 from moconv.model import Model
 from moconv.pass_runner import Passes
 from moconv.registry import Registry
 from moconv.rewriting import Replacement
 
 Feed: TypeAlias = Mapping[str, Array] | Sequence[Array]
-_EXACT = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0}
 _core = cache(openvino.Core)
 _installed = cache(Registry)
 
@@ -64,7 +64,7 @@ def read(model: Model, compress_to_fp16: bool | None = None) -> Any:
 
 
 def new_request(ir: Any) -> Any:
-    return _core().compile_model(ir, "CPU", _EXACT).create_infer_request()
+    return _core().compile_model(ir, "CPU", EXACT).create_infer_request()
 
 
 def run(ir: Any, feed: Feed) -> list[Array]:
@@ -88,12 +88,8 @@ def computed(build: Callable[..., Value], *arrays: Array, dynamic: bool = False)
 
 def assert_close(got: Array, want: Array, tolerance: float = 2e-4, least: float = 1e-6) -> None:
     """Floats may err by the tolerance, relative to each value plus their mean size."""
-    assert (got.dtype, got.shape) == (want.dtype, want.shape), (
-        got.dtype,
-        got.shape,
-        want.dtype,
-        want.shape,
-    )
+    assert got.dtype == want.dtype, (got.dtype, want.dtype)
+    assert got.shape == want.shape, (got.shape, want.shape)
     if want.dtype.kind != "f":
         np.testing.assert_array_equal(got, want)
         return

@@ -1,8 +1,6 @@
 """For output formats: streams tensors into files, and tells which are equal."""
 
-import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import BinaryIO
 
 import numpy as np
@@ -76,8 +74,7 @@ class Contents:
 
 
 def write_whole(file: BinaryIO, tensor: Tensor, advance: Callable[[int], None]) -> None:
-    copied = _copy_in_kernel(tensor.data, file) if isinstance(tensor.data, FileRange) else 0
-    file.writelines(_pieces(tensor.data, copied))
+    file.writelines(_pieces(tensor.data))
     advance(tensor.nbytes)
 
 
@@ -94,29 +91,14 @@ def write_halved(file: BinaryIO, tensor: Tensor, advance: Callable[[int], None])
     return halver.fits
 
 
-def _copy_in_kernel(data: FileRange, file: BinaryIO) -> int:
-    """Copy what the system can, which may be nothing, and return the number of bytes."""
-    if not hasattr(os, "copy_file_range"):
-        return 0
-    file.flush()
-    start, copied = file.tell(), 0
-    with data.file.open() as source, suppress(OSError):
-        while count := os.copy_file_range(
-            source.fileno(), file.fileno(), data.size - copied, data.offset + copied, start + copied
-        ):
-            copied += count
-    file.seek(start + copied)
-    return copied
-
-
-def _pieces(data: Data, start: int = 0) -> Iterator[bytes]:
+def _pieces(data: Data) -> Iterator[bytes]:
     if not isinstance(data, FileRange):
         for whole in [data] if isinstance(data, bytes) else data.pieces():
             yield from (whole[at : at + _PIECE] for at in range(0, len(whole), _PIECE))
-    elif start < data.size:
+    else:
         with data.file.open() as source:
-            source.seek(data.offset + start)
-            for at in range(start, data.size, _PIECE):
+            source.seek(data.offset)
+            for at in range(0, data.size, _PIECE):
                 size = min(_PIECE, data.size - at)
                 piece = source.read(size)
                 if len(piece) < size:

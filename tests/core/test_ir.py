@@ -1,6 +1,5 @@
 """The IR writer: names, weights, float16, and the files."""
 
-import os
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -76,13 +75,8 @@ def test_an_unknown_rank_asks_for_the_shape():
         read(model_of([x], -x))
 
 
-@pytest.mark.parametrize("copies_in_kernel", [True, False])
 @pytest.mark.parametrize("compress", [True, False])
-def test_weights_are_streamed_and_equal_ones_stored_once(
-    tmp_path, monkeypatch, copies_in_kernel, compress
-):
-    if not copies_in_kernel:
-        monkeypatch.delattr(os, "copy_file_range", raising=False)
+def test_weights_are_streamed_and_equal_ones_stored_once(tmp_path, compress):
     first = normal(300_000).astype(np.float16).astype(np.float32)
     differs_at_the_end = np.append(first[:-1], np.float32(9))
     arrays = first, differs_at_the_end, first.reshape(3, -1), differs_at_the_end.reshape(2, -1)

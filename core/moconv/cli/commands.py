@@ -9,8 +9,10 @@ import moconv as api
 from moconv.cli import options, reports
 from moconv.cli.options import ModelCommand, given
 from moconv.cli.progress import display
+from moconv.destination import refuse_several
 from moconv.errors import MoconvError, UsageError
-from moconv.formats import Frontend, frontend_named
+from moconv.formats import Frontend
+from moconv.formats.finding import frontend_named
 from moconv.registry import Registry
 
 
@@ -73,8 +75,7 @@ def convert(
     Flags may also be spelt with underscores, and a switch may be followed by True or False.
     """
     start = time.perf_counter()
-    if to is not None and (keywords["output_dir"] or keywords["output_model"]):
-        raise UsageError("give only one of -o, --output-dir and --output-model")
+    refuse_several(to, keywords["output_dir"], keywords["output_model"])
     with display(quiet, verbose, dump_after) as watcher:
         converted = api.convert(registry=registry, watcher=watcher, **given(keywords))
         files = converted.save(to)

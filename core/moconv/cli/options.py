@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from moconv import api
-from moconv.formats import Option, advice_on_flag
+from moconv.formats import Option
+from moconv.formats.tables import advice_on_flag
 from moconv.registry import Registry
 
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}

@@ -62,6 +62,15 @@ def explaining(failure: str, kind: type[ConversionError] = ConversionError) -> I
         raise kind(f"{printable(failure)}: there is not enough memory.") from error
 
 
+@contextmanager
+def within(place: object) -> Iterator[None]:
+    """Names the part of a model in which a ConversionError arises."""
+    try:
+        yield
+    except ConversionError as error:
+        raise ConversionError(f"{place}: {error}") from error
+
+
 def suggestion(name: str, choices: Iterable[str]) -> str:
     """A sentence that offers the closest choices; empty when none is close."""
     import difflib

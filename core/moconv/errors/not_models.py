@@ -4,6 +4,9 @@ import re
 
 from moconv.errors import ConversionError
 
+HEAD_SIZE = 4096
+"""A file is known by this many of its first bytes."""
+
 _STAND_INS = {
     rb"version https://git-lfs": "a Git LFS pointer. Run `git lfs pull` to fetch the real file.",
     rb"(?i)(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--|<!doctype html|<html|<head>)": (

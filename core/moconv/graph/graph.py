@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from moconv.errors import PluginError
 from moconv.graph.builder import build
+from moconv.graph.op import Declaration
 from moconv.graph.values import Node, Value, claim
 
 Metadata: TypeAlias = Mapping[str, Mapping[str, int | str]]
@@ -62,6 +63,10 @@ class Graph:
             groups.setdefault(node.op.name, []).append(node)
         return groups
 
+    def nodes_of(self, *ops: Declaration) -> list[Node]:
+        """Op by op, and in order for each."""
+        return [node for op in ops for node in self.nodes_by_op.get(op.name, ())]
+
     @cached_property
     def nodes_with_bodies(self) -> list[Node]:
         groups = self.nodes_by_op.values()
@@ -95,6 +100,8 @@ class Graph:
 
     def substitute(self, changes: Mapping[Value, Value]) -> "Graph":
         """A graph in which each key gives way to its equivalent, which inherits its name."""
+        if not changes:
+            return self
         changes = _followed(changes)
         for old, new in changes.items():
             claim([new], old.producer.origin if old.producer else old.name)
@@ -102,15 +109,21 @@ class Graph:
                 new.name = old.name
         copies: dict[Value, Value] = {}
 
-        def current(value: Value) -> Value:
-            value = changes.get(value, value)
-            return copies.get(value, value)
+        def current(values: Sequence[Value]) -> list[Value]:
+            return [copies.get(new := changes.get(old, old), new) for old in values]
 
+        nodes = []
         for node in _in_order(self.outputs, changes):
-            inputs = [current(value) for value in node.inputs]
-            if inputs != node.inputs:
-                copies.update(zip(node.outputs, _copy(node, inputs), strict=True))
-        return self.with_outputs([current(value) for value in self.outputs])
+            if (inputs := current(node.inputs)) == node.inputs:
+                nodes.append(node)
+                continue
+            outputs = _copy(node, inputs)
+            copies.update(zip(node.outputs, outputs, strict=True))
+            if copy := outputs[0].producer:
+                nodes.append(copy)
+        graph = self.with_outputs(current(self.outputs))
+        graph.nodes = nodes  # spares it a walk of its own
+        return graph
 
 
 def bodies(node: Node) -> dict[str, Graph]:
@@ -133,7 +146,7 @@ def _followed(changes: Mapping[Value, Value]) -> dict[Value, Value]:
 
 def _copy(node: Node, inputs: list[Value]) -> Sequence[Value]:
     """The node's outputs on other inputs. These mean the same, so what was inferred still holds."""
-    if all(value.tensor for value in inputs):
+    if inputs[0].tensor and all(value.tensor for value in inputs):
         outputs = build(node.op, inputs, node.attributes)
         claim(outputs, node.origin)
         return outputs

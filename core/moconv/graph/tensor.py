@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from moconv.errors import ConversionError
-from moconv.errors.not_models import refuse_stand_in
+from moconv.errors.not_models import HEAD_SIZE, refuse_stand_in
 from moconv.graph.types import Array, ElementType, Ints, type_of
 
 _BAND_WIDTH = 24
@@ -28,7 +28,11 @@ class SourceFile:
         self._version = _version(status)
         if not S_ISREG(status.st_mode):
             raise ConversionError(f"{path} is not a plain file. Name the model's own file.")
-        refuse_stand_in(FileRange(self, 0, 256).read(), repr(path.name))
+        self.head = FileRange(self, 0, HEAD_SIZE).read()
+        refuse_stand_in(self.head, repr(path.name))
+
+    def read(self) -> bytes:
+        return FileRange(self, 0, self.size).read()
 
     def open(self) -> BufferedReader:
         file = self.path.open("rb")

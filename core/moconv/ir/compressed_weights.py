@@ -3,26 +3,22 @@
 from moconv import ops
 from moconv.graph import Graph, Node, Value
 from moconv.graph.builder import unfolded
-from moconv.plugin import graph_replacement, in_all_graphs
+from moconv.plugin import body_replacement
 
 _SCALING = (ops.Add, ops.Subtract, ops.Multiply, ops.Divide)
 
 
-@graph_replacement("ir.compressed-weights", target="ir")
+@body_replacement("ir.compressed-weights", target="ir")
 def compressed_weights(graph: Graph) -> Graph:
     """Where it would take the wrong axes, a Maximum makes it expand the weights as it compiles."""
-    return in_all_graphs(graph, _guarded)
-
-
-def _guarded(graph: Graph) -> Graph:
     changes = {}
-    for node in graph.nodes_by_op.get(ops.Convert.name, ()):
+    for node in graph.nodes_of(ops.Convert):
         (x,), (y,) = node.inputs, node.outputs
         is_weight = x.tensor and x.type.is_integer and x.type.bits <= 8 and y.type.is_float
         if is_weight and x.rank > 1 and not _is_read_rightly(y, graph):
             real = unfolded(ops.Convert, [x], destination_type=y.type)
             changes[y] = ops.Maximum(real, real)
-    return graph.substitute(changes) if changes else graph
+    return graph.substitute(changes)
 
 
 def _uses(x: Value, graph: Graph) -> list[Node | None]:

@@ -6,8 +6,6 @@ from moconv.graph.dims import static
 from moconv.lowerings.basics import arange, cast, shape_of, vector
 from moconv.plugin import op_replacement
 
-_REDUCTIONS = [op for op in ops.STANDARD if op.name.startswith("Reduce")]
-
 
 @op_replacement("ir.logical-axes", ops.ReduceLogicalAnd, ops.ReduceLogicalOr, target="ir")
 def logical_axes(node: Node) -> Value | None:
@@ -20,7 +18,7 @@ def logical_axes(node: Node) -> Value | None:
     return ops.Equal(count, 0) if is_all else count > 0
 
 
-@op_replacement("ir.computed-axes", ops.Squeeze, ops.Unsqueeze, *_REDUCTIONS, target="ir")
+@op_replacement("ir.computed-axes", ops.Squeeze, ops.Unsqueeze, *ops.REDUCTIONS, target="ir")
 def computed_axes(node: Node) -> Value | None:
     """A Reshape's target has a fixed length, which tells the rank."""
     (x, axes), (y,) = node.inputs, node.outputs

@@ -6,7 +6,7 @@ import numpy as np
 
 from moconv import ops
 from moconv.graph import Graph, Node, Value, types
-from moconv.plugin import graph_replacement, in_all_graphs
+from moconv.plugin import body_replacement
 
 _ROUNDING = (ops.Floor, ops.Ceiling, ops.Round, ops.Convert)
 _PASSING_ON = {
@@ -17,27 +17,22 @@ _PASSING_ON = {
 }  # fmt: skip
 
 
-@graph_replacement("ir.round-quotients", target="ir")
+@body_replacement("ir.round-quotients", target="ir")
 def round_quotients(graph: Graph) -> Graph:
     """It multiplies by the reciprocal, which can be one unit off: floor(41 / 41) becomes 0."""
-    return in_all_graphs(graph, _correct_quotients)
-
-
-def _correct_quotients(graph: Graph) -> Graph:
     changes = {
         node.outputs[0]: rounded_quotient(*node.inputs)
         for node in _leading_to_rounding(graph)
         if node.op is ops.Divide and not _has_exact_reciprocal(node.inputs[1])
     }
-    return graph.substitute(changes) if changes else graph
+    return graph.substitute(changes)
 
 
 def _leading_to_rounding(graph: Graph) -> list[Node]:
     pending = [
         node.inputs[0]
-        for op in _ROUNDING
-        for node in graph.nodes_by_op.get(op.name, ())
-        if op is not ops.Convert or node.outputs[0].type.is_integer
+        for node in graph.nodes_of(*_ROUNDING)
+        if node.op is not ops.Convert or node.outputs[0].type.is_integer
     ]
     found: dict[Node, None] = {}
     while pending:

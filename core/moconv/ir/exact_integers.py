@@ -15,39 +15,17 @@ from moconv.graph.builder import build
 from moconv.graph.dims import normal_axes, static
 from moconv.lowerings.basics import cast, element_count, move_axis, pad_axis, part, sizes, unsqueeze
 from moconv.lowerings.loops import scan
-from moconv.plugin import graph_replacement, in_all_graphs
+from moconv.plugin import body_replacement
 
 _LARGEST_EXACT = 2**24
 _COUNTING = (ops.ShapeOf, ops.NonZero, ops.NonMaxSuppression)
 
 
-@graph_replacement("ir.exact-integers", target="ir")
+@body_replacement("ir.exact-integers", target="ir")
 def exact_integers(graph: Graph) -> Graph:
-    return in_all_graphs(graph, _rebuilt)
-
-
-@graph_replacement("ir.integer-reductions", target="ir")
-def integer_reductions(graph: Graph) -> Graph:
-    """Arithmetic fused into one rounds quotients and errs in rows. A second use prevents that."""
-    return in_all_graphs(graph, _unfused)
-
-
-def _unfused(graph: Graph) -> Graph:
-    changes = {}
-    for name, nodes in graph.nodes_by_op.items():
-        for node in nodes if name.startswith("Reduce") else ():
-            (y,) = node.outputs
-            if y.type.is_integer and any(use and use.op.elementwise for use in graph.uses(y)):
-                (again,) = build(node.op, node.inputs, node.attributes)
-                changes[y] = ops.Maximum(again, again)
-    return graph.substitute(changes) if changes else graph
-
-
-def _rebuilt(graph: Graph) -> Graph:
     suspects = [
         node
-        for op in _FORMS
-        for node in graph.nodes_by_op.get(op.name, ())
+        for node in graph.nodes_of(*_FORMS)
         if node.outputs[0].type.is_integer and node.outputs[0].shape is not None
     ]
     wide = _possibly_wide(graph) if suspects else set()
@@ -58,7 +36,19 @@ def _rebuilt(graph: Graph) -> Graph:
         if (y := _FORMS[node.op](*(cast(x, types.i32) for x in node.inputs), **node.attributes))
         is not None
     }
-    return graph.substitute(changes) if changes else graph
+    return graph.substitute(changes)
+
+
+@body_replacement("ir.integer-reductions", target="ir")
+def integer_reductions(graph: Graph) -> Graph:
+    """Arithmetic fused into one rounds quotients and errs in rows. A second use prevents that."""
+    changes = {}
+    for node in graph.nodes_of(*ops.REDUCTIONS):
+        (y,) = node.outputs
+        if y.type.is_integer and any(use and use.op.elementwise for use in graph.uses(y)):
+            (again,) = build(node.op, node.inputs, node.attributes)
+            changes[y] = ops.Maximum(again, again)
+    return graph.substitute(changes)
 
 
 def _possibly_wide(graph: Graph) -> set[Value]:

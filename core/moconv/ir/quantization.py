@@ -6,13 +6,7 @@ from moconv.graph import Array, Graph, Node, Value, constant, types
 from moconv.graph.builder import build
 from moconv.ir.division import rounded_quotient
 from moconv.lowerings.basics import cast
-from moconv.plugin import (
-    Pattern,
-    graph_replacement,
-    in_all_graphs,
-    op_replacement,
-    pattern_replacement,
-)
+from moconv.plugin import Pattern, body_replacement, op_replacement, pattern_replacement
 
 _MOVING = (
     ops.DepthToSpace, ops.Gather, ops.MaxPool, ops.Reshape, ops.Slice, ops.SpaceToDepth, ops.Split,
@@ -20,16 +14,12 @@ _MOVING = (
 )  # fmt: skip
 
 
-@graph_replacement("ir.fake-quantize", target="ir")
+@body_replacement("ir.fake-quantize", target="ir")
 def fake_quantize(graph: Graph) -> Graph:
     """A Quantize and its Dequantize become one layer, even where ops move the elements between."""
-    return in_all_graphs(graph, _pairs_joined)
-
-
-def _pairs_joined(graph: Graph) -> Graph:
     changes = {}
     made: dict[tuple[object, ...], Value] = {}
-    for node in graph.nodes_by_op.get(ops.Dequantize.name, ()):
+    for node in graph.nodes_of(ops.Dequantize):
         q, scale, zero = node.inputs
         if not _is_fixed(scale, zero):
             continue
@@ -53,7 +43,7 @@ def _pairs_joined(graph: Graph) -> Graph:
             ):
                 made[old, *key] = new
         changes[node.outputs[0]] = made[q, *key]
-    return graph.substitute(changes) if changes else graph
+    return graph.substitute(changes)
 
 
 def _only_moves(node: Node, output: Value) -> bool:

@@ -7,10 +7,11 @@ from typing import Any
 
 import openvino
 
+EXACT = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0}
+
 
 def run(
     model: Path, inputs: dict[str, Any], outputs: list[str], options: dict[str, Any]
 ) -> dict[str, Any]:
-    exact = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0}
-    results = openvino.Core().compile_model(model, "CPU", exact)(inputs)
+    results = openvino.Core().compile_model(model, "CPU", EXACT)(inputs)
     return {name: results[name] for name in outputs}

@@ -16,15 +16,13 @@ def tied_weights(graph: Graph) -> Graph:
 
     def untied(body: Graph) -> Graph:
         tied = [node for node, size in _with_weights(body, _BACKWARD) if size in sizes]
-        return (
-            body.substitute({node.outputs[0]: _on_a_copy(node) for node in tied}) if tied else body
-        )
+        return body.substitute({node.outputs[0]: _on_a_copy(node) for node in tied})
 
     return in_all_graphs(graph, untied)
 
 
 def _with_weights(graph: Graph, kinds: tuple[Op, ...]) -> list[tuple[Node, int]]:
-    nodes = (node for op in kinds for node in graph.nodes_by_op.get(op.name, ()))
+    nodes = graph.nodes_of(*kinds)
     return [(node, tensor.nbytes) for node in nodes if (tensor := node.inputs[1].tensor)]
 
 

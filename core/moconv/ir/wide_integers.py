@@ -18,7 +18,7 @@ def refuse_wide_constants(graph: Graph) -> Graph:
     for name, value in zip(graph.output_names, graph.outputs, strict=True):
         users.setdefault(value, f"the output {name!r}")
     for body in graph.with_bodies():
-        for node in (node for op in _EXACT for node in body.nodes_by_op.get(op.name, ())):
+        for node in body.nodes_of(*_EXACT):
             for value in node.inputs:
                 users.setdefault(value, node)
     for value, user in users.items():

@@ -24,7 +24,7 @@ from moconv.lowerings.basics import (
     unsqueeze,
     vector,
 )
-from moconv.plugin import graph_replacement, in_all_graphs, op_replacement
+from moconv.plugin import body_replacement, op_replacement
 
 _ARITHMETIC = (ops.Add, ops.Subtract, ops.Multiply, ops.Divide, ops.Negative)
 
@@ -86,21 +86,17 @@ def infinite_divisors(node: Node) -> Value | None:
     return ops.Select(is_within, ops.Select(wraps, b, a), node.op(a, b))
 
 
-@graph_replacement("ir.infinite-extremes", target="ir")
+@body_replacement("ir.infinite-extremes", target="ir")
 def infinite_extremes(graph: Graph) -> Graph:
     """The runtime starts from the last finite float, so the maximum of -inf is not -inf."""
-
-    def corrected(body: Graph) -> Graph:
-        changes = {
-            y: _with_infinities(node)
-            for op, bound in ((ops.ReduceMax, ops.Maximum), (ops.ReduceMin, ops.Minimum))
-            for node in body.nodes_by_op.get(op.name, ())
-            if (y := node.outputs[0]).type.is_float
-            and not all(_is_finite_bound(use, bound) for use in body.uses(y))
-        }
-        return body.substitute(changes) if changes else body
-
-    return in_all_graphs(graph, corrected)
+    changes = {
+        y: _with_infinities(node)
+        for op, bound in ((ops.ReduceMax, ops.Maximum), (ops.ReduceMin, ops.Minimum))
+        for node in graph.nodes_of(op)
+        if (y := node.outputs[0]).type.is_float
+        and not all(_is_finite_bound(use, bound) for use in graph.uses(y))
+    }
+    return graph.substitute(changes)
 
 
 def _is_finite_bound(node: Node | None, op: Op) -> bool:

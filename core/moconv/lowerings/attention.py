@@ -6,7 +6,17 @@ from typing import NamedTuple
 from moconv import ops
 from moconv.errors import ConversionError
 from moconv.graph import Operand, Value, constant, types
-from moconv.lowerings.basics import arange, cast, concat, part, shape_of, size, unsqueeze, vector
+from moconv.lowerings.basics import (
+    arange,
+    cast,
+    concat,
+    part,
+    shape_of,
+    size,
+    stack,
+    unsqueeze,
+    vector,
+)
 from moconv.ops.checks import of_rank
 
 
@@ -110,5 +120,5 @@ def rotated(x: Value, cos: Value, sin: Value, interleaved: bool, count: int = 0)
         a, b = ops.Split(x, -1, num_splits=2)
     pair = [a * cos - b * sin, a * sin + b * cos]
     if interleaved:
-        return ops.Reshape(concat([ops.Unsqueeze(half, [-1]) for half in pair], -1), shape_of(x))
+        return ops.Reshape(stack(pair, -1), shape_of(x))
     return concat(pair, -1)

@@ -63,6 +63,16 @@ def concat(parts: Sequence[Value], axis: int) -> Value:
     return parts[0] if len(parts) == 1 else ops.Concat(*parts, axis=axis)
 
 
+def stack(parts: Iterable[Value], axis: int) -> Value:
+    """Join along a new axis."""
+    return concat([ops.Unsqueeze(x, [axis]) for x in parts], axis)
+
+
+def numbered(shape: Value) -> Value:
+    """A tensor of this shape whose elements count from 0, in row-major order."""
+    return ops.Reshape(arange(element_count(shape)), shape)
+
+
 def arange(count: Operand, type: ElementType = types.i64) -> Value:
     return cast(ops.Range(0, count, 1, output_type=types.i64), type)
 
@@ -79,6 +89,11 @@ def move_axis(x: Value, source: int, destination: int) -> Value:
     order = list(range(x.rank))
     order.insert(normal_axis(destination, x.rank), order.pop(source))
     return transpose(x, order)
+
+
+def swap_axes(x: Value, first: int, second: int) -> Value:
+    a, b = normal_axis(first, x.rank), normal_axis(second, x.rank)
+    return transpose(x, [{a: b, b: a}.get(axis, axis) for axis in range(x.rank)])
 
 
 def unsqueeze(x: Value, axes: Iterable[int]) -> Value:
@@ -128,6 +143,11 @@ def pad_axis(
     axis = normal_axis(axis, x.rank)
     begin, end = (vector(*[0] * axis, pad, *[0] * (x.rank - axis - 1)) for pad in (before, after))
     return ops.Pad(x, begin, end, fill, pad_mode="constant")
+
+
+def is_known_false(condition: Value) -> bool:
+    """For a scalar, at the declared sizes."""
+    return condition.known is not None and condition.known.dtype == bool and not condition.known
 
 
 def require(x: Value, condition: Value) -> Value:

@@ -27,9 +27,7 @@ _MOST_NATIVE_AXES = 3
 def convolution(x: Value, weights: Value, window: Window, groups: int = 1) -> Value:
     """The weights are [out, in / groups, *kernel]."""
     if len(window.kernel) > _MOST_NATIVE_AXES:
-        begin, _ = window.pads(x, 0)
-        starts = ops.Unsqueeze(arange(window.positions(x, 0)), [1]) * window.strides[0] - begin
-        cells = starts + np.arange(window.kernel[0]) * window.dilations[0]
+        cells = window.cells(x, 0) - window.pads(x, 0)[0]
         weights = ops.Reshape(weights, [0, -1, *window.kernel[1:]], special_zero=True)
         rest = window.without_first_axis()
         return _with_axis_folded(x, cells, lambda x: convolution(x, weights, rest, groups))

@@ -59,6 +59,11 @@ class Window(NamedTuple):
         begin, end = self.pads(x, axis)
         return (size(x, axis + 2) + begin + end - self.extents[axis]) / self.strides[axis] + 1
 
+    def cells(self, x: Value, axis: int) -> Value:
+        """[position, tap]: the cell of the padded axis that each tap reads."""
+        starts = ops.Unsqueeze(arange(self.positions(x, axis)), [1]) * self.strides[axis]
+        return starts + range(0, self.extents[axis], self.dilations[axis])
+
     def rounded_up(self) -> "Window":
         """The same window with the end padding that `ceil_mode` amounts to, at any size.
 

@@ -8,7 +8,18 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from moconv import ops
 from moconv.graph import MultiOp, Value, types
-from moconv.lowerings.basics import along, arange, cast, concat, flip, part, size, sizes, transpose
+from moconv.lowerings.basics import (
+    along,
+    arange,
+    cast,
+    concat,
+    flip,
+    part,
+    size,
+    sizes,
+    stack,
+    transpose,
+)
 from moconv.lowerings.indexing import reverse_sequences
 from moconv.lowerings.loops import scan
 
@@ -83,7 +94,7 @@ def recurrent(
         )
         for at, cell in enumerate(cells)
     ]
-    return [concat([ops.Unsqueeze(y, [1]) for y in ys], 1) for ys in zip(*runs, strict=True)]
+    return [stack(ys, 1) for ys in zip(*runs, strict=True)]
 
 
 def _as_op(

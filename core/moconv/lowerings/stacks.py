@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from moconv import ops
 from moconv.graph import Value
-from moconv.lowerings.basics import concat, full, part, sizes, transpose
+from moconv.lowerings.basics import concat, full, part, sizes, stack, transpose
 from moconv.lowerings.recurrent import Cell, Direction, Weights, recurrent, reordered, summed_bias
 
 CELLS = {
@@ -34,7 +34,7 @@ def stacked(
     ends = []
     for at in range(0, len(parameters), count):
         w, r, *biases = (
-            reordered(concat([ops.Unsqueeze(y, [0]) for y in each], 0), GATE_ORDERS[cell.kind])
+            reordered(stack(each, 0), GATE_ORDERS[cell.kind])
             for each in zip(*parameters[at : at + count], strict=True)
         )
         of_input, of_state = biases or [full(sizes(w, [0, 1]), 0, w.type)] * 2

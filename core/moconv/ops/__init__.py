@@ -119,7 +119,8 @@ from moconv.ops.windows import (
 )
 
 __all__ = [
-    "DFT", "END", "IDFT", "IRDFT", "LRN", "MVN", "RDFT", "STANDARD", "Abs", "Acos", "Acosh", "Add",
+    "DFT", "END", "IDFT", "IRDFT", "LRN", "MVN", "RDFT", "REDUCTIONS", "STANDARD", "Abs", "Acos",
+    "Acosh", "Add",
     "Asin", "Asinh", "Atan", "Atanh", "AvgPool", "BatchNormInference", "BitwiseAnd",
     "BitwiseLeftShift", "BitwiseNot", "BitwiseOr", "BitwiseRightShift", "BitwiseXor", "Broadcast",
     "Ceiling", "Clamp", "Concat", "Convert", "Convolution", "ConvolutionBackpropData", "Cos",
@@ -139,6 +140,7 @@ __all__ = [
 ]  # fmt: skip
 
 STANDARD = [value for value in list(globals().values()) if isinstance(value, Declaration)]
+REDUCTIONS = [op for op in STANDARD if op.name.startswith("Reduce")]
 
 Value.operators.update({
     "+": Add, "-": Subtract, "*": Multiply, "/": Divide, "%": FloorMod, "**": Power, "@": MatMul,

@@ -1,6 +1,8 @@
 """Products of matrices, and attention."""
 
 from collections import Counter
+from collections.abc import Sequence
+from typing import Any
 
 from moconv.errors import ConversionError
 from moconv.graph import Dim, Dims, Shape, Value, op
@@ -17,7 +19,11 @@ def MatMul(a: Value, b: Value, *, transpose_a: bool = False, transpose_b: bool =
     return broadcast(a.dims[:-2], b.dims[:-2]) + left[:-1] + right[1:]
 
 
-@op(opset="opset7", alike=slice(None))
+def _without_spaces(inputs: Sequence[Value], attributes: dict[str, Any]) -> None:
+    attributes["equation"] = attributes["equation"].replace(" ", "")
+
+
+@op(opset="opset7", alike=slice(None), complete=_without_spaces)
 def Einsum(*operands: Value, equation: str) -> Shape:
     left, arrow, result = equation.replace("...", "*").partition("->")
     terms = left.split(",")

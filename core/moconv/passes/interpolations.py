@@ -3,18 +3,14 @@
 from moconv import ops
 from moconv.graph import Graph, Ints, Node, Value
 from moconv.lowerings.basics import require, shape_of, vector
-from moconv.plugin import graph_replacement, in_all_graphs
+from moconv.plugin import body_replacement
 
 
-@graph_replacement("merge-interpolations", run_after=["lowered"], run_before=["optimized"])
+@body_replacement("merge-interpolations", run_after=["lowered"], run_before=["optimized"])
 def merge_interpolations(graph: Graph) -> Graph:
-    return in_all_graphs(graph, _merged)
-
-
-def _merged(graph: Graph) -> Graph:
     while True:
         changes: dict[Value, Value] = {}
-        for second in graph.nodes_by_op.get("Interpolate", ()):
+        for second in graph.nodes_of(ops.Interpolate):
             between, first = second.inputs[0], second.inputs[0].producer
             if first is None or between in changes or not _can_merge(first, second):
                 continue
@@ -66,9 +62,8 @@ def _both(first: Node, second: Node) -> Value:
     after = _shape_after(second, between)
     axes = sorted({*_axes(first), *_axes(second)})
     counts = ops.Gather(after, axes, 0)
-    if shared := sorted(
-        {*_axes(first)} & {*_axes(second)}
-    ):  # one of the two must leave each as it is
+    # One of the two must leave each axis that they share as it is.
+    if shared := sorted({*_axes(first)} & {*_axes(second)}):
         is_kept = ops.Equal(before, between) | ops.Equal(between, after)
         counts = require(counts, ops.Gather(is_kept, shared, 0))
     return ops.Interpolate(first.inputs[0], counts, axes, **second.attributes)

@@ -12,7 +12,7 @@ from moconv.graph import Graph, Ints, Node, Value
 from moconv.lowerings.basics import unsqueeze
 from moconv.passes import permuting
 from moconv.passes.transposes import inverse, is_free, order_of, tidied, transposed
-from moconv.plugin import graph_replacement, in_all_graphs
+from moconv.plugin import body_replacement
 
 _MOST_ROUNDS = 4
 _MOST_CANDIDATES = 3
@@ -22,12 +22,8 @@ _CONVOLUTIONS = (
 )  # fmt: skip
 
 
-@graph_replacement("cancel-transposes", run_after=["lowered"], run_before=["optimized"])
+@body_replacement("cancel-transposes", run_after=["lowered"], run_before=["optimized"])
 def cancel_transposes(graph: Graph) -> Graph:
-    return in_all_graphs(graph, _with_fewest_transposes)
-
-
-def _with_fewest_transposes(graph: Graph) -> Graph:
     """A region that drops axes hands a new Transpose to the next, hence the rounds."""
     graph = tidied(graph)
     for _ in range(_MOST_ROUNDS):
@@ -44,7 +40,7 @@ def _with_fewest_transposes(graph: Graph) -> Graph:
 def _below_unsqueezes(graph: Graph) -> dict[Value, Value]:
     """A 1-D convolution is often spelled in 2-D. Its Transpose belongs with the 1-D tensors."""
     changes = {}
-    for node in graph.nodes_by_op.get("Transpose", ()):
+    for node in graph.nodes_of(ops.Transpose):
         source, order = node.inputs[0].producer, order_of(node)
         if source is None or source.op is not ops.Unsqueeze or not source.inputs[1].tensor:
             continue
@@ -96,15 +92,14 @@ class _Region:
     def _cost(self, order: Ints) -> int:
         """The number of Transposes at the region's edges."""
         plain, cost = tuple(range(self._rank)), 0
+
+        def wanted_by(use: Node | None) -> Ints:
+            if use in self.nodes:
+                return order
+            return order_of(use) if use and _is_transpose(use) else plain
+
         for x in self.values:
-            wanted = {
-                order
-                if use in self.nodes
-                else order_of(use)
-                if use and _is_transpose(use)
-                else plain
-                for use in self._graph.uses(x)
-            }
+            wanted = {wanted_by(use) for use in self._graph.uses(x)}
             if x.producer in self.nodes:
                 wanted.discard(order)
             elif x.producer and _is_transpose(x.producer):
@@ -140,7 +135,7 @@ def _reordered(known: dict[Value, Value], order: Ints, x: Value) -> Value:
 def _regions(graph: Graph) -> list[_Region]:
     regions: list[_Region] = []
     seen: set[Value] = set()
-    for node in graph.nodes_by_op.get("Transpose", ()):
+    for node in graph.nodes_of(ops.Transpose):
         for seed in (node.inputs[0], *node.outputs):
             if seed not in seen and not seed.tensor and seed.shape and seed.rank > 2:
                 regions.append(_Region(graph, seed))

@@ -8,9 +8,8 @@ from moconv.graph.builder import build
 from moconv.lowerings.basics import transpose
 from moconv.passes.transposes import inverse
 
-_REDUCTIONS = {op for op in ops.STANDARD if op.name.startswith("Reduce")}
 _AXES_INPUT = dict.fromkeys(
-    (*_REDUCTIONS, ops.Squeeze, ops.Split, ops.VariadicSplit, ops.CumSum), 1
+    (*ops.REDUCTIONS, ops.Squeeze, ops.Split, ops.VariadicSplit, ops.CumSum), 1
 ) | {ops.Gather: 2, ops.Slice: 4}
 """Where an op names axes."""
 _PER_AXIS_INPUTS: dict[Declaration, Ints] = {ops.Pad: (1, 2), ops.Tile: (1,)}

@@ -30,7 +30,7 @@ def tidied(graph: Graph) -> Graph:
     changes: dict[Value, Value] = {}
     made: dict[tuple[Value, Ints], Value] = {}
     parts: dict[Value, tuple[Value, Ints]] = {}
-    for node in graph.nodes_by_op.get("Transpose", ()):
+    for node in graph.nodes_of(ops.Transpose):
         x, order, (y,) = node.inputs[0], order_of(node), node.outputs
         if x in parts:
             x, first = parts[x]
@@ -42,7 +42,7 @@ def tidied(graph: Graph) -> Graph:
             made[x, order] = y if is_same else transposed(x, order)
         if made[x, order] is not y:
             changes[y] = made[x, order]
-    return graph.substitute(changes) if changes else graph
+    return graph.substitute(changes)
 
 
 def is_free(x: Value, order: Ints) -> bool:

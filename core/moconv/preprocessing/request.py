@@ -33,14 +33,10 @@ def parse_numbers(
     if isinstance(given, str):
         found = items(_NUMBERS, given, option, "image[127,127,127]")
         pairs = [(unescaped(x["name"]), x["value"].replace(",", " ").split()) for x in found]
+    elif isinstance(given, Mapping):
+        pairs = list(given.items())
     else:
-        pairs = (
-            list(given.items())
-            if isinstance(given, Mapping)
-            else []
-            if given is None
-            else [("", given)]
-        )
+        pairs = [] if given is None else [("", given)]
     try:
         parsed = [(name, tuple(map(float, numbers))) for name, numbers in pairs]
     except (TypeError, ValueError) as error:
@@ -67,9 +63,8 @@ def parse_layouts(
     target: str | Mapping[str, str] | None,
 ) -> tuple[Named[Layout], Named[Layout]]:
     if both is None:
-        return _layouts(_texts(source, "--source-layout")), _layouts(
-            _texts(target, "--target-layout")
-        )
+        sources, targets = _texts(source, "--source-layout"), _texts(target, "--target-layout")
+        return _layouts(sources), _layouts(targets)
     if source is not None or target is not None:
         raise UsageError("give --layout, or --source-layout and --target-layout, not both")
     texts = _texts(both, "--layout")

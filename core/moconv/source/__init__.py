@@ -1,6 +1,16 @@
 """A model as its framework wrote it, and its way into the graph."""
 
-from moconv.source.ordering import Plan, plan, reachable
+from moconv.source.ordering import Plan, inverted, plan, reachable
 from moconv.source.records import Input, Port, SourceGraph, SourceModel, SourceNode
 
-__all__ = ["Input", "Plan", "Port", "SourceGraph", "SourceModel", "SourceNode", "plan", "reachable"]
+__all__ = [
+    "Input",
+    "Plan",
+    "Port",
+    "SourceGraph",
+    "SourceModel",
+    "SourceNode",
+    "inverted",
+    "plan",
+    "reachable",
+]

@@ -10,7 +10,7 @@ from moconv.errors import ConversionError, UsageError
 from moconv.graph import Array, ElementType, Value, constant, types
 from moconv.graph.dims import may_equal, static
 from moconv.source.extraction import extract, refuse_unsupported
-from moconv.source.extractors import ExtractorTable
+from moconv.source.extractor_table import ExtractorTable
 from moconv.source.naming import Names
 from moconv.source.ordering import Plan, plan
 from moconv.source.records import Port, SourceGraph, SourceModel, SourceNode

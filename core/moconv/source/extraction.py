@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from moconv.errors import ConversionError, UnsupportedError, printable
 from moconv.graph import Tensor, Value, constant
 from moconv.graph.values import claim
-from moconv.source.extractors import ExtractorTable
+from moconv.source.extractor_table import ExtractorTable
 from moconv.source.ordering import Plan, Step, all_nodes, plan
 from moconv.source.records import SourceGraph, SourceNode
 

@@ -1,19 +1,20 @@
 """Extractors: one function for each source operator, whose signature says what it accepts."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
-from inspect import Parameter, signature
-from types import NoneType, UnionType
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, Union, get_args, get_origin
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from importlib import import_module
+from inspect import signature
+from pkgutil import walk_packages
+from types import NoneType
+from typing import Any, NamedTuple, TypeAlias, TypeVar, get_args
 
-from moconv.errors import ConversionError, PluginError
+from moconv.errors import ConversionError
 from moconv.graph import Value
+from moconv.source.annotations import conforms, expected
 from moconv.source.records import Input, SourceGraph, SourceNode
 
 Extracted: TypeAlias = Sequence[Value | None] | SourceGraph
 Function = TypeVar("Function", bound=Callable[..., Value | Extracted])
-
-_TYPE_WORDS = {int: "integer", float: "number", str: "text", bool: "flag (0 or 1)", Value: "tensor"}
 
 
 class _Signature(NamedTuple):
@@ -112,9 +113,9 @@ class Extractor:
         for name, value in attributes.items():
             if name not in accepted:
                 raise ConversionError(f"the attribute {name!r} is not supported")
-            if not _conforms(value, accepted[name]):
+            if not conforms(value, accepted[name]):
                 raise ConversionError(
-                    f"the attribute {name!r} is {value!r:.80}; expected {_expected(accepted[name])}"
+                    f"the attribute {name!r} is {value!r:.80}; expected {expected(accepted[name])}"
                 )
         if missing := self._signature.required_attributes.difference(attributes):
             raise ConversionError(f"the attribute {min(missing)!r} is missing")
@@ -125,36 +126,6 @@ def _resolved(value: object, inputs: Sequence[Value | None]) -> object:
     if isinstance(value, Input):
         return inputs[value.position]
     return tuple([_resolved(x, inputs) for x in value]) if type(value) is tuple else value
-
-
-def _conforms(value: object, annotation: Any) -> bool:
-    if type(value) is annotation or annotation in (Parameter.empty, Any):
-        return True
-    if isinstance(value, SourceGraph | Input):  # it is yet to become a Body or a Value
-        return True
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin is Literal:
-        return value in arguments
-    if origin in (Union, UnionType):
-        return any(_conforms(value, argument) for argument in arguments)
-    if origin is tuple:
-        return isinstance(value, tuple) and all(_conforms(item, arguments[0]) for item in value)
-    if annotation in (bool, float) and isinstance(value, int):
-        return annotation is float or value in (0, 1)
-    return isinstance(value, origin or annotation)
-
-
-def _expected(annotation: Any) -> str:
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin is Literal:
-        return "one of " + ", ".join(map(repr, arguments))
-    if origin in (Union, UnionType):
-        return " or ".join(
-            _expected(argument) for argument in arguments if argument is not NoneType
-        )
-    if origin is tuple:
-        return f"a list, each {_expected(arguments[0])}"
-    return f"of type {_TYPE_WORDS.get(annotation, annotation.__name__)}"
 
 
 class Extractors:
@@ -185,41 +156,25 @@ class Extractors:
 
         return add
 
+    def each(
+        self, formulas: Mapping[str, object], *, since: int = 1, prefix: str = ""
+    ) -> Callable[[Function], Function]:
+        """For operators that differ only in a formula, which the function takes first."""
+
+        def add(function: Function) -> Function:
+            for operator, formula in formulas.items():
+                bound = partial(function, formula)
+                bound.__module__ = function.__module__
+                self(prefix + operator, since=since)(bound)
+            return function
+
+        return add
+
     def __iter__(self) -> Iterator[Extractor]:
         return iter(self._extractors)
 
 
-class ExtractorTable:
-    """All plugins' extractors for one framework."""
-
-    def __init__(self, contributions: Iterable[tuple[str, Extractor]]) -> None:
-        self._versions: dict[str, list[Extractor]] = {}
-        owners: dict[str, str] = {}
-        pairs = sorted(contributions, key=lambda pair: -pair[1].since)
-        overridden = {extractor.operator for _, extractor in pairs if extractor.overrides}
-        for plugin, extractor in pairs:
-            if extractor.operator in overridden and not extractor.overrides:
-                continue
-            if (owner := owners.setdefault(extractor.operator, plugin)) != plugin:
-                raise PluginError(
-                    f"the plugins {owner!r} and {plugin!r} both extract {extractor.operator}. "
-                    "Uninstall one of them, or have just one say override=True."
-                )
-            self._versions.setdefault(extractor.operator, []).append(extractor)
-
-    def objection(self, node: SourceNode) -> str:
-        """Why the node cannot be extracted, as far as its record tells."""
-        if (extractor := self.find(node)) is None:
-            return f"no plugin extracts it (version {node.version})"
-        try:
-            extractor.check(node)
-        except ConversionError as error:
-            return str(error)
-        return ""
-
-    def find(self, node: SourceNode) -> Extractor | None:
-        """The newest extractor that is not newer than the node."""
-        for extractor in self._versions.get(node.operator, ()):
-            if extractor.since <= node.version:
-                return extractor
-        return None
+def extractors_in(package: str) -> list[Extractor]:
+    """Those of each module below a package, in which `extractor` is the module's collection."""
+    modules = walk_packages(import_module(package).__path__, f"{package}.")
+    return [x for _, name, _ in modules for x in getattr(import_module(name), "extractor", ())]

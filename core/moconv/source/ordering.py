@@ -1,5 +1,6 @@
 """Finds the source nodes that some outputs need, in an order in which they can run."""
 
+from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -85,6 +86,15 @@ def all_nodes(plan: Plan) -> Iterator[SourceNode]:
         yield step.node
         for body in step.bodies.values():
             yield from all_nodes(body)
+
+
+def inverted(edges: Iterable[tuple[Key, Iterable[Key]]]) -> defaultdict[Key, list[Key]]:
+    """From what each key reads to what reads each key."""
+    readers: defaultdict[Key, list[Key]] = defaultdict(list)
+    for reader, sources in edges:
+        for source in sources:
+            readers[source].append(reader)
+    return readers
 
 
 def reachable(roots: Iterable[Key], next_to: Callable[[Key], Iterable[Key]]) -> dict[Key, None]:

@@ -6,7 +6,8 @@ from os import PathLike
 from pathlib import Path
 
 from moconv.errors import VerificationError
-from moconv.formats import Runner, find_output
+from moconv.formats import Runner
+from moconv.formats.finding import find_output
 from moconv.graph import Array
 from moconv.model import Model
 from moconv.registry import Registry

@@ -1,35 +1,22 @@
 """What this plugin gives the core. Every command imports this module, so it stays light."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from moconv import hookimpl
-from moconv.formats import Frontend
-
-if TYPE_CHECKING:
-    from moconv.plugin import Extractor
-    from moconv.source import SourceModel
+from moconv.formats import Frontend, lazy_function, lazy_hook
 
 MOCONV_API = 1
+FRAMEWORK = "steps"
 
 
-def _load(path: Path) -> SourceModel:
-    from moconv_steps.reader import read
-
-    return read(path)
+def _detect(path: Path, head: bytes) -> bool:
+    return head.startswith(b"steps ")
 
 
 @hookimpl
 def frontends() -> Iterable[Frontend]:
-    yield Frontend("steps", lambda path, head: head.startswith(b"steps "), _load, [".steps"])
+    yield Frontend(FRAMEWORK, _detect, lazy_function("moconv_steps.reader:read"), [".steps"])
 
 
-@hookimpl
-def extract(framework: str) -> Iterable[Extractor]:
-    if framework == "steps":
-        from moconv_steps.extractors import extractor
-
-        yield from extractor
+extract = lazy_hook(FRAMEWORK, "moconv_steps.extractors:extractor")

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from moconv import ConversionError
-from moconv_caffe.prototxt import Message
+from moconv_caffe.files.prototxt import Message
 
 _FOR_TRAINING = {
     "bias_filler", "blob_share_mode", "blobs_lr", "engine", "exclude", "filler", "force_nd_im2col",
@@ -79,12 +79,12 @@ def _layer(message: Message, is_old: bool) -> Layer:
 
 def _plain(values: list[Any]) -> Any:
     """One value as itself, and several as a tuple. A shape is the tuple of its sizes."""
-    plain = [
-        x
-        if not isinstance(x, dict)
-        else tuple(x.get("dim", ()))
-        if x.keys() <= {"dim"}
-        else {k: _plain(v) for k, v in x.items()}
-        for x in values
-    ]
-    return plain[0] if len(plain) == 1 else tuple(plain)
+    return _single(values[0]) if len(values) == 1 else tuple(map(_single, values))
+
+
+def _single(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    if value.keys() <= {"dim"}:
+        return tuple(value.get("dim", ()))
+    return {field: _plain(values) for field, values in value.items()}

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from moconv import ConversionError, UsageError
 from moconv.companions import companions, only
-from moconv.graph import FileRange, SourceFile, Tensor, types
+from moconv.graph import SourceFile, Tensor, types
 from moconv.source import Port, SourceGraph, SourceModel, SourceNode
-from moconv_caffe.kinds import is_prototxt
+from moconv_caffe.files.kinds import is_prototxt
+from moconv_caffe.files.prototxt import Message, read_prototxt
+from moconv_caffe.files.weights import read_blobs
 from moconv_caffe.layers import Layer, layers_of, messages, texts
-from moconv_caffe.prototxt import Message, read_prototxt
-from moconv_caffe.weights import read_blobs
 
 
-def read(path: Path, input_proto: str | None) -> SourceModel:
+def read(path: Path, input_proto: str | None = None) -> SourceModel:
     files = [SourceFile(found) for found in _find_pair(path, input_proto) if found]
     net = read_prototxt(files[0])
     layers = layers_of(net)
@@ -31,9 +31,7 @@ def read(path: Path, input_proto: str | None) -> SourceModel:
 
 
 def _find_pair(path: Path, input_proto: str | None) -> tuple[Path, Path | None]:
-    if path.suffix.lower() == ".prototxt" or is_prototxt(
-        FileRange(SourceFile(path), 0, 4096).read()
-    ):
+    if path.suffix.lower() == ".prototxt" or is_prototxt(SourceFile(path).head):
         if input_proto:
             raise UsageError("--input-proto goes with a .caffemodel file, not with a prototxt")
         return path, only(companions(path, ".caffemodel"), "Convert the one that you want.")

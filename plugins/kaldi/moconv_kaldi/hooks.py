@@ -1,19 +1,11 @@
-"""What this plugin gives the core. Nothing heavy is imported until a Kaldi model is converted."""
-
-from __future__ import annotations
+"""What this plugin gives the core. Every command imports this module, so it stays light."""
 
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from moconv import hookimpl
-from moconv.formats import Frontend, Operators, Option, Runner
-
-if TYPE_CHECKING:
-    from moconv.graph import Declaration
-    from moconv.plugin import Extractor, Replacement
-    from moconv.source import SourceModel
+from moconv.formats import Frontend, Operators, Option, Runner, lazy_function, lazy_hook
 
 MOCONV_API = 1
 FRAMEWORK = "kaldi"
@@ -39,12 +31,6 @@ def _detect(path: Path, head: bytes) -> bool:
     return re.match(rb"\0B<|" + text, head) is not None
 
 
-def _load(path: Path, **options: Any) -> SourceModel:
-    from moconv_kaldi.reader import Options, read
-
-    return read(path, Options(**options))
-
-
 def _listing(operators: Operators) -> Operators:
     """The components as files name them. The reader takes some apart into operators of its own."""
     from moconv_kaldi.files.nnet1 import TYPES
@@ -56,37 +42,17 @@ def _listing(operators: Operators) -> Operators:
 @hookimpl
 def frontends() -> Iterable[Frontend]:
     yield Frontend(
-        FRAMEWORK, _detect, _load, [".mdl", ".nnet", ".raw"], _OPTIONS, _listing, _RUNNER
+        FRAMEWORK,
+        _detect,
+        lazy_function("moconv_kaldi.reader:read"),
+        suffixes=[".mdl", ".nnet", ".raw"],
+        options=_OPTIONS,
+        listing=_listing,
+        runner=_RUNNER,
     )
 
 
-@hookimpl
-def extract(framework: str) -> Iterable[Extractor]:
-    if framework == FRAMEWORK:
-        from moconv_kaldi.extractors import ALL
-
-        yield from ALL
-
-
-@hookimpl
-def infer(framework: str) -> Iterable[Declaration]:
-    if framework == FRAMEWORK:
-        from moconv_kaldi import feature_maps
-
-        yield from feature_maps.OPS
-
-
-@hookimpl
-def replace_op(framework: str) -> Iterable[Replacement]:
-    if framework == FRAMEWORK:
-        from moconv_kaldi import replacements
-
-        yield from replacements.OF_OPS
-
-
-@hookimpl
-def replace_pattern(framework: str) -> Iterable[Replacement]:
-    if framework == FRAMEWORK:
-        from moconv_kaldi import replacements
-
-        yield from replacements.OF_PATTERNS
+extract = lazy_hook(FRAMEWORK, "moconv_kaldi.extractors:ALL")
+infer = lazy_hook(FRAMEWORK, "moconv_kaldi.own_ops:ALL")
+replace_op = lazy_hook(FRAMEWORK, "moconv_kaldi.replacements:OF_OPS")
+replace_pattern = lazy_hook(FRAMEWORK, "moconv_kaldi.replacements:OF_PATTERNS")

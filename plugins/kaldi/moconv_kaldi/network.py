@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from moconv import ConversionError
-from moconv.source import SourceNode, reachable
+from moconv.errors import within
+from moconv.source import SourceNode, inverted, reachable
 from moconv_kaldi.limits import MOST_COLUMNS, MOST_FRAMES, MOST_NODES, at_most
 
 
@@ -22,14 +23,6 @@ class Fields(dict[str, Any]):
 class Component(NamedTuple):
     type: str
     fields: Fields
-
-
-@contextmanager
-def within(place: str) -> Iterator[None]:
-    try:
-        yield
-    except ConversionError as error:
-        raise ConversionError(f"{place}: {error}") from error
 
 
 class Network:
@@ -146,8 +139,7 @@ class Network:
 
     def downstream(self, names: Iterable[str], *, stops: Sequence[str] = ()) -> dict[str, None]:
         """These nodes and all that read them, up to but without any of the `stops` operators."""
-        readers: dict[str, list[str]] = {}
-        for name, node in self.nodes.items():
-            for x in node.inputs if node.operator not in stops else ():
-                readers.setdefault(x, []).append(name)
+        readers = inverted(
+            (name, x.inputs) for name, x in self.nodes.items() if x.operator not in stops
+        )
         return reachable(names, lambda name: readers.get(name, ()))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,8 +26,9 @@ class Options(NamedTuple):
     remove_output_softmax: bool = False
 
 
-def read(path: Path, options: Options) -> SourceModel:
+def read(path: Path, **given: Any) -> SourceModel:
     """The graph is the network as it is stored, cycles and all, until it is normalized."""
+    options = Options(**given)
     factor = options.frame_subsampling_factor
     if factor is not None and not (isinstance(factor, int) and 1 <= factor <= LONGEST_PERIOD):
         raise UsageError(f"--frame-subsampling-factor must be from 1 to {LONGEST_PERIOD}")

@@ -4,25 +4,15 @@ from moconv import ops
 from moconv.graph import Graph, Node, Op, Value, constant
 from moconv.graph.dims import static
 from moconv.lowerings.basics import concat, flattened, move_axis, part
-from moconv.plugin import (
-    Pattern,
-    graph_replacement,
-    in_all_graphs,
-    op_replacement,
-    pattern_replacement,
-)
-from moconv_kaldi.feature_maps import Convolution, Image, Pooling, ToMaps, ToRows
+from moconv.plugin import Pattern, body_replacement, op_replacement, pattern_replacement
+from moconv_kaldi.own_ops import Convolution, Image, Pooling, ToMaps, ToRows
 
 _ELEMENTWISE = (ops.Add, ops.Multiply, ops.ReLU, ops.Sigmoid, ops.Tanh)
 
 
-@graph_replacement("kaldi.stay-in-maps", run_before=["kaldi.skip-rows"])
+@body_replacement("kaldi.stay-in-maps", run_before=["kaldi.skip-rows"])
 def stay_in_maps(graph: Graph) -> Graph:
     """What follows a convolution is done before ToRows, where the runtime can fuse it."""
-    return in_all_graphs(graph, _with_rows_made_late)
-
-
-def _with_rows_made_late(graph: Graph) -> Graph:
     maps: dict[Value, Value] = {}
     changes: dict[Value, Value] = {}
     for node in graph.nodes:
@@ -30,7 +20,7 @@ def _with_rows_made_late(graph: Graph) -> Graph:
             maps[node.outputs[0]] = node.inputs[0]
         elif node.inputs[0] in maps and (y := _on_maps(node, maps[node.inputs[0]])) is not None:
             maps[node.outputs[0]], changes[node.outputs[0]] = y, ToRows(y)
-    return graph.substitute(changes) if changes else graph
+    return graph.substitute(changes)
 
 
 def _on_maps(node: Node, maps: Value) -> Value | None:

@@ -3,10 +3,11 @@
 import numpy as np
 
 from moconv import ConversionError
+from moconv.errors import within
 from moconv.graph import Array, SourceFile, Tensor
 from moconv.graph.types import LARGEST_F32
 from moconv_kaldi.files.stream import opened
-from moconv_kaldi.network import Network, within
+from moconv_kaldi.network import Network
 
 _SOFTMAXES = ("Softmax", "BlockSoftmax", "SoftmaxComponent")
 _RAREST_PRIOR = 1e-10

@@ -7,7 +7,7 @@ from pathlib import Path
 from moconv import ConversionError
 from moconv.graph import SourceFile, Tensor, types
 from moconv.source import Port, SourceGraph, SourceModel, SourceNode, plan
-from moconv_mxnet.files.pairs import find_pair
+from moconv_mxnet.files.kinds import find_pair
 from moconv_mxnet.files.parameters import read_parameters
 from moconv_mxnet.files.symbol import read_symbol
 from moconv_mxnet.open_sizes import check_start_states, with_ranges_sized
@@ -18,7 +18,7 @@ _WEIGHT_NAME = re.compile(
 _LAYERS = ("Convolution", "Deconvolution", "FullyConnected", "Embedding", "BatchNorm")
 
 
-def read(path: Path, input_symbol: str | None) -> SourceModel:
+def read(path: Path, input_symbol: str | None = None) -> SourceModel:
     files = [SourceFile(found) for found in find_pair(path, input_symbol) if found]
     symbol, trained = read_symbol(files[0])
     stored = read_parameters(files[1]) if files[1:] else {}

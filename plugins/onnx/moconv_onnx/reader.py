@@ -5,10 +5,10 @@ from pathlib import Path
 from moconv import ConversionError
 from moconv.graph import SourceFile
 from moconv.source import Port, SourceModel
+from moconv_onnx.files.schema import SCHEMA
+from moconv_onnx.files.tensors import TensorReader
 from moconv_onnx.functions import LocalFunctions
-from moconv_onnx.graphs import GraphReader, opsets_of, port
-from moconv_onnx.schema import SCHEMA
-from moconv_onnx.tensors import TensorReader
+from moconv_onnx.records import GraphReader, opsets_of, port
 
 
 def read(path: Path) -> SourceModel:

@@ -9,12 +9,11 @@ import onnx
 from moconv import ConversionError
 from moconv.graph import SourceFile, Value
 from moconv.source import SourceGraph, SourceNode
+from moconv_onnx.files.schema import SCHEMA
+from moconv_onnx.files.tensors import TYPE_CODES, TensorReader
 from moconv_onnx.functions import LocalFunctions
-from moconv_onnx.graphs import GraphReader
-from moconv_onnx.schema import SCHEMA
-from moconv_onnx.tensors import ELEMENT_TYPES, TensorReader
+from moconv_onnx.records import GraphReader
 
-_TYPE_CODES = {type: code for code, type in ELEMENT_TYPES.items()}
 _OBJECTIONS = (
     onnx.checker.ValidationError,
     onnx.shape_inference.InferenceError,
@@ -70,4 +69,4 @@ def _type(x: Value | None) -> onnx.TypeProto:
     """Without sizes, so that the definition holds for the model at any."""
     if x is None:
         return onnx.TypeProto()
-    return onnx.helper.make_tensor_type_proto(_TYPE_CODES[x.type], [None] * x.rank)
+    return onnx.helper.make_tensor_type_proto(TYPE_CODES[x.type], [None] * x.rank)

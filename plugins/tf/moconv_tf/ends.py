@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from moconv import ConversionError
-from moconv.source import Port, SourceNode, reachable
+from moconv.source import Port, SourceNode, inverted, reachable
 from moconv_tf import operators
 from moconv_tf.files import tensors
-from moconv_tf.records import Records, alias, ancestors, node_of, with_port
+from moconv_tf.records import Records
 from moconv_tf.scopes import Scopes, uses_scopes
+from moconv_tf.tracing import alias, ancestors, node_of, with_port
 
 
 def needed_by(signature: Any, protos: Sequence[Any]) -> list[Any]:
@@ -58,14 +59,8 @@ def declared_outputs(signature: Any) -> dict[str, Port]:
 
 def of_graph(records: Records) -> tuple[list[Port], list[str]]:
     """The outputs are the nodes that nothing reads, apart from upkeep and its leftovers."""
-    readers: dict[str, list[str]] = {}
-    for node in records.nodes:
-        for name in node.inputs:
-            readers.setdefault(node_of(name), []).append(node.name)
-    followers = {name: [*names] for name, names in readers.items()}
-    for name, earlier in records.controls.items():
-        for other in earlier:
-            followers.setdefault(other, []).append(name)
+    reads = [(node.name, [node_of(name) for name in node.inputs]) for node in records.nodes]
+    readers, followers = inverted(reads), inverted([*reads, *records.controls.items()])
 
     def after(roots: list[str], edges: dict[str, list[str]]) -> dict[str, None]:
         return reachable(roots, lambda name: edges.get(name, ()))

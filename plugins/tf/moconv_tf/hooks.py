@@ -1,19 +1,11 @@
-"""What this plugin gives the core. Nothing heavy is imported until such a model is converted."""
-
-from __future__ import annotations
+"""What this plugin gives the core. Every command imports this module, so it stays light."""
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from moconv import hookimpl
-from moconv.formats import Frontend, Operators, Option, Runner
+from moconv.formats import Frontend, Operators, Option, Runner, lazy_function, lazy_hook
 from moconv_tf.files.kinds import kind_of
-
-if TYPE_CHECKING:
-    from moconv.graph import Declaration
-    from moconv.plugin import Extractor, Replacement
-    from moconv.source import SourceModel
 
 MOCONV_API = 1
 FRAMEWORK = "tf"
@@ -35,21 +27,9 @@ def _detect(path: Path, head: bytes) -> bool:
     return kind_of(path, head) is not None
 
 
-def _load(path: Path, **options: Any) -> SourceModel:
-    from moconv_tf.reader import Options, read
-
-    return read(path, Options(**options))
-
-
 def _listing(operators: Operators) -> Operators:
     """Without those that the reader makes up."""
     return {family: names - {"DetectionOutput", "Refused"} for family, names in operators.items()}
-
-
-def _describe(path: Path) -> dict[str, list[str]]:
-    from moconv_tf.files.containers import describe
-
-    return describe(path)
 
 
 @hookimpl
@@ -57,42 +37,16 @@ def frontends() -> Iterable[Frontend]:
     yield Frontend(
         FRAMEWORK,
         _detect,
-        _load,
-        [".meta", ".pb", ".pbtxt"],
-        _OPTIONS,
-        _listing,
-        _RUNNER,
-        _describe,
+        lazy_function("moconv_tf.reader:read"),
+        suffixes=[".meta", ".pb", ".pbtxt"],
+        options=_OPTIONS,
+        listing=_listing,
+        runner=_RUNNER,
+        describe=lazy_function("moconv_tf.files.containers:describe"),
     )
 
 
-@hookimpl
-def extract(framework: str) -> Iterable[Extractor]:
-    if framework == FRAMEWORK:
-        from moconv_tf.extractors import ALL
-
-        yield from ALL
-
-
-@hookimpl
-def infer(framework: str) -> Iterable[Declaration]:
-    if framework == FRAMEWORK:
-        from moconv_tf import own_ops
-
-        yield from own_ops.ALL
-
-
-@hookimpl
-def replace_op(framework: str) -> Iterable[Replacement]:
-    if framework == FRAMEWORK:
-        from moconv_tf import replacements
-
-        yield from replacements.OF_OPS
-
-
-@hookimpl
-def replace_pattern(framework: str) -> Iterable[Replacement]:
-    if framework == FRAMEWORK:
-        from moconv_tf import replacements
-
-        yield from replacements.OF_PATTERNS
+extract = lazy_hook(FRAMEWORK, "moconv_tf.extractors:ALL")
+infer = lazy_hook(FRAMEWORK, "moconv_tf.own_ops:ALL")
+replace_op = lazy_hook(FRAMEWORK, "moconv_tf.replacements:OF_OPS")
+replace_pattern = lazy_hook(FRAMEWORK, "moconv_tf.replacements:OF_PATTERNS")

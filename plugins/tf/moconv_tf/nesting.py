@@ -3,10 +3,11 @@
 from collections.abc import Container, Hashable, Sequence
 from typing import TypeAlias
 
-from moconv.source import Port, SourceGraph, SourceNode, reachable
+from moconv.source import Port, SourceGraph, SourceNode, inverted, reachable
 from moconv_tf import operators
-from moconv_tf.records import Records, alias, ancestors, refusal, through_identities
+from moconv_tf.records import Records
 from moconv_tf.scopes import Scope, Scopes, uses_scopes
+from moconv_tf.tracing import alias, ancestors, refusal, through_identities
 
 Placed: TypeAlias = Sequence[tuple[SourceNode, Scope]]
 
@@ -26,10 +27,7 @@ def nested(records: Records, fed: Container[str], outputs: Sequence[str]) -> lis
 def _refusing_assignments(records: Records) -> list[SourceNode]:
     """A result that waits for a variable to change would differ from call to call."""
     changing = [node.name for node in records.nodes if operators.changes_a_variable(node.operator)]
-    waiting: dict[str, list[str]] = {}
-    for name, earlier in records.controls.items():
-        for other in earlier:
-            waiting.setdefault(other, []).append(name)
+    waiting = inverted(records.controls.items())
     after = reachable(changing, lambda name: waiting.get(name, ())).keys() - changing
     reason = (
         "it waits for a variable to change, and state is not supported. Export it for inference."

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from moconv import UsageError
 from moconv.source import Port, SourceGraph, SourceModel, SourceNode
@@ -11,7 +11,8 @@ from moconv_tf import ends, variables
 from moconv_tf.files.checkpoint import find_prefix
 from moconv_tf.files.containers import open_container
 from moconv_tf.nesting import nested
-from moconv_tf.records import Records, ancestors, node_of, with_port
+from moconv_tf.records import Records
+from moconv_tf.tracing import ancestors, node_of, with_port
 
 _DETECTIONS = ("detection_boxes", "detection_classes", "detection_scores", "num_detections")
 
@@ -23,7 +24,8 @@ class Options(NamedTuple):
     detection_output: bool = False
 
 
-def read(path: Path, options: Options) -> SourceModel:
+def read(path: Path, **given: Any) -> SourceModel:
+    options = Options(**given)
     tags = options.saved_model_tags
     tags = [tag.strip() for tag in tags.split(",")] if isinstance(tags, str) else tags
     container = open_container(path, options.signature, tags)
@@ -35,8 +37,8 @@ def read(path: Path, options: Options) -> SourceModel:
         inputs, outputs = ends.of_graph(records)
     else:
         inputs, outputs = ends.of_signature(records, container.signature)
-    given = options.input_checkpoint
-    prefix = container.prefix if given is None else find_prefix(Path(given))
+    checkpoint = options.input_checkpoint
+    prefix = container.prefix if checkpoint is None else find_prefix(Path(checkpoint))
     files = [container.file, *variables.restore(records, container, prefix)]
     keys = {*outputs, *(port.name for port in inputs)}
 

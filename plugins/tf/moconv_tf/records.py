@@ -4,7 +4,7 @@ Every name is unique in the whole model, so a body simply reads what it captures
 a variable's handle, which stands for its value, is one name everywhere.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import prod
 from typing import Any
 
@@ -12,51 +12,17 @@ import numpy as np
 
 from moconv import ConversionError
 from moconv.graph import SourceFile, Tensor
-from moconv.source import Port, SourceGraph, SourceNode, reachable
+from moconv.source import Port, SourceGraph, SourceNode
 from moconv_tf import operators
 from moconv_tf.files import tensors
+from moconv_tf.files.attributes import read_attributes
+from moconv_tf.tracing import alias, refusal, with_port
 
 MOST_NODES = 2_000_000
 DEEPEST_NESTING = 100
 _MOST_OUTPUTS = 100_000
 _LARGEST_FILLED = 4096
 _SHAPES_MEAN_SCALARS_SINCE = 22
-
-
-def refusal(name: str, reason: object, outputs: Sequence[str] = ()) -> SourceNode:
-    """Something that cannot be converted, which matters only if an output needs it."""
-    return SourceNode(name, "Refused", (), outputs or [f"{name}:0"], {"reason": str(reason)})
-
-
-def node_of(tensor: str) -> str:
-    return tensor.rpartition(":")[0] or tensor
-
-
-def with_port(name: str) -> str:
-    return name if ":" in name else f"{name}:0"
-
-
-def ancestors(nodes: Sequence[SourceNode], tensors: Iterable[str]) -> dict[str, None]:
-    """These tensors, and all that they are computed from."""
-    reads: dict[str, Sequence[str]] = {}
-    pending = list(nodes)
-    while pending:
-        node = pending.pop()
-        bodies = [body for body in node.attributes.values() if isinstance(body, SourceGraph)]
-        pending += [inner for body in bodies for inner in body.nodes]
-        inputs = [*node.inputs, *(name for body in bodies for name in body.outputs)]
-        reads.update(dict.fromkeys(node.outputs, inputs))
-    return reachable(tensors, lambda name: reads.get(name, ()))
-
-
-def through_identities(name: str, producers: Mapping[str, SourceNode]) -> str:
-    seen = set()
-    while (node := producers.get(name)) and node.operator == "Identity" and node.inputs:
-        if name in seen:
-            break
-        seen.add(name)
-        name = node.inputs[0]
-    return name
 
 
 class Records:
@@ -114,7 +80,7 @@ class Records:
             if depth and inputs and operators.changes_a_variable(operator):
                 self.assigned.add(inputs[0])
             operator = operator.removeprefix("Ref")
-            attributes = _attributes(stored)
+            attributes = read_attributes(stored)
             count = min(operators.output_count(operator, attributes, len(inputs)), _MOST_OUTPUTS)
             outputs = _outputs(name, max(count, self._ports.get(name, 1)))
             out.append(SourceNode(name, operator, inputs, outputs, attributes))
@@ -262,10 +228,6 @@ def _passed_on(function: Any) -> Callable[[int], bool]:
     return kept.__contains__
 
 
-def alias(name: str, source: str) -> SourceNode:
-    return SourceNode(node_of(name), "Identity", [source], [name], {})
-
-
 def _aliases(name: str, sources: Sequence[str]) -> list[SourceNode]:
     return list(map(alias, _outputs(name, len(sources)), sources))
 
@@ -276,27 +238,3 @@ def _outputs(name: str, count: int) -> list[str]:
 
 def _function(stored: dict[str, Any], key: str) -> str:
     return str(stored[key].func.name) if key in stored else ""
-
-
-def _attributes(stored: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: _value(value)
-        for key, value in stored.items()
-        if key[:1] != "_" and key not in operators.HINTS
-        if key in operators.RESULT_TYPES or not (value.type or value.list.type)
-    }
-
-
-def _value(proto: Any) -> Any:
-    """No extractor accepts the Ellipsis that stands for a kind we do not read."""
-    if numbers := proto.i or proto.b or proto.f:
-        return numbers[-1]
-    if proto.s:
-        return proto.s[-1].decode(errors="replace")
-    if proto.type:
-        return tensors.element_type(proto.type[-1]) or ...
-    if proto.HasField("shape"):
-        return tensors.shape(proto.shape)
-    if proto.HasField("list") and not (proto.list.s or proto.list.shape or proto.list.func):
-        return tuple(proto.list.i or proto.list.f or proto.list.b)
-    return ...

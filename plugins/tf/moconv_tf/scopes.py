@@ -10,7 +10,8 @@ from typing import NamedTuple, TypeAlias
 
 from moconv import ConversionError
 from moconv.source import SourceNode
-from moconv_tf.records import DEEPEST_NESTING, Records, alias, node_of
+from moconv_tf.records import DEEPEST_NESTING, Records
+from moconv_tf.tracing import alias, node_of
 
 
 class Level(NamedTuple):

@@ -10,7 +10,8 @@ from moconv.source import SourceNode
 from moconv_tf import operators
 from moconv_tf.files.checkpoint import Checkpoint
 from moconv_tf.files.containers import Container
-from moconv_tf.records import Records, refusal, through_identities, with_port
+from moconv_tf.records import Records
+from moconv_tf.tracing import refusal, through_identities, with_port
 
 _NO_CHECKPOINT = "it is a variable, whose value is not in the graph. Give --input-checkpoint."
 _ASSIGNED = (

@@ -1,19 +1,13 @@
-"""What this plugin gives the core. Nothing heavy is imported until such a model is converted."""
-
-from __future__ import annotations
+"""What this plugin gives the core. Every command imports this module, so it stays light."""
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from moconv import hookimpl
-from moconv.formats import Frontend, Operators, Option, Runner
-
-if TYPE_CHECKING:
-    from moconv.plugin import Extractor
-    from moconv.source import Port, SourceModel
+from moconv.formats import Frontend, Operators, Option, Runner, lazy_function, lazy_hook
 
 MOCONV_API = 1
 FRAMEWORK = "torch"
@@ -35,18 +29,10 @@ def _detect(path: Path, head: bytes) -> bool:
     return re.match(archive + rb"|\x80\x02\x8a\nl\xfc\x9cF", head) is not None
 
 
-def _load(path: Path, **for_exporting: Any) -> SourceModel:
-    from moconv_torch.reader import read
-
-    return read(path)
-
-
-def _export(model: object, folder: Path, inputs: Sequence[Port], **options: Any) -> Path | None:
-    if "torch" not in sys.modules:
-        return None
-    from moconv_torch.live import export
-
-    return export(model, folder, inputs, **options)
+def _export(*arguments: Any, **options: Any) -> Path | None:
+    """No object is PyTorch's unless the user has imported that."""
+    export = lazy_function("moconv_torch.live:export")
+    return export(*arguments, **options) if "torch" in sys.modules else None
 
 
 def _listing(operators: Operators) -> Operators:
@@ -56,13 +42,16 @@ def _listing(operators: Operators) -> Operators:
 
 @hookimpl
 def frontends() -> Iterable[Frontend]:
-    suffixes = [".pt", ".pt2", ".pth"]
-    yield Frontend(FRAMEWORK, _detect, _load, suffixes, _OPTIONS, _listing, _RUNNER, export=_export)
+    yield Frontend(
+        FRAMEWORK,
+        _detect,
+        lazy_function("moconv_torch.reader:read"),
+        suffixes=[".pt", ".pt2", ".pth"],
+        options=_OPTIONS,
+        listing=_listing,
+        runner=_RUNNER,
+        export=_export,
+    )
 
 
-@hookimpl
-def extract(framework: str) -> Iterable[Extractor]:
-    if framework == FRAMEWORK:
-        from moconv_torch.extractors import ALL
-
-        yield from ALL
+extract = lazy_hook(FRAMEWORK, "moconv_torch.extractors:ALL")

@@ -42,9 +42,8 @@ def _exported(module: Any, inputs: Sequence[Port], example: Any, dynamic_shapes:
         named = dict(zip(signature(module.forward).parameters, arguments, strict=False)) | keywords
         dynamic_shapes = torch.export.ShapesCollection()
         for port, positional in zip(inputs, (*arguments, *keywords.values()), strict=False):
-            if isinstance(
-                x := named.get(port.name, None if port.name else positional), torch.Tensor
-            ):
+            x = named.get(port.name) if port.name else positional
+            if isinstance(x, torch.Tensor):
                 dynamic_shapes[x] = _open_axes(port, x.shape)
     try:
         return torch.export.export(module, arguments, keywords, dynamic_shapes=dynamic_shapes)

@@ -11,9 +11,9 @@ from moconv import ConversionError, UsageError
 from moconv.graph import Dim, Range, SourceFile, Tensor, types
 from moconv.graph.dims import bounds
 from moconv.source import Port, SourceGraph, SourceModel, SourceNode
-from moconv_torch.archive import DAMAGE, ELEMENT_TYPES, Archive
-from moconv_torch.graphs import GraphReader, names_in
+from moconv_torch.files.archive import DAMAGE, ELEMENT_TYPES, Archive
 from moconv_torch.guards import conditions, guarded
+from moconv_torch.records import GraphReader, names_in
 from moconv_torch.writes import alias
 
 _SCHEMA = 8
@@ -24,7 +24,7 @@ _STORED = {
 }
 
 
-def read(path: Path) -> SourceModel:
+def read(path: Path, **for_exporting: Any) -> SourceModel:
     file = SourceFile(path)
     try:
         graph, declared = _graph(Archive(file))

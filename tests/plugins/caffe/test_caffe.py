@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import moconv
 from moconv.graph import SourceFile
 from moconv.testing import check_conversion
-from moconv_caffe.prototxt import read_prototxt
+from moconv_caffe.files.prototxt import read_prototxt
 from tests.support.samples import CAFFE_FIXTURES as FIXTURES
 
 

@@ -14,7 +14,7 @@ from onnx.backend.test.case.node import collect_testcases
 
 import moconv
 from moconv.testing import assert_close, assert_predicted, run
-from moconv_onnx.tensors import ELEMENT_TYPES
+from moconv_onnx.files.tensors import ELEMENT_TYPES
 from tests.support.onnx_models import convert
 from tests.support.onnx_output import in_onnxruntime
 from tests.support.runtime import REGISTRY

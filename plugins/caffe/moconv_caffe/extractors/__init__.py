@@ -1,6 +1,5 @@
 """One extractor for each Caffe layer, by family."""
 
-from moconv_caffe.extractors import arithmetic, detection, movement, neurons, normalization, windows
+from moconv.plugin import extractors_in
 
-_FAMILIES = (arithmetic, detection, movement, neurons, normalization, windows)
-ALL = [extractor for family in _FAMILIES for extractor in family.extractor]
+ALL = extractors_in(__name__)

@@ -7,9 +7,9 @@ from typing import Literal
 from moconv import ConversionError, ops
 from moconv.graph import Value, types
 from moconv.graph.dims import normal_axis, static
-from moconv.lowerings.basics import along, cast, concat, flattened, flip, size, unsqueeze
-from moconv.plugin import Extractors
-from moconv_caffe.extractors.conventions import Blobs, SomeFloats, listed, weights
+from moconv.lowerings.basics import along, cast, flattened, flip, size, stack, unsqueeze
+from moconv.plugin import Extractors, listed
+from moconv_caffe.extractors.conventions import Blobs, SomeFloats, weights
 
 extractor = Extractors()
 
@@ -123,5 +123,5 @@ def argmax(
     indices = cast(size(rows, at) - 1 - places, x.type)
     if axis is not None:
         return values if out_max_val else indices
-    both = concat([ops.Unsqueeze(y, [1]) for y in (indices, values)[: 1 + out_max_val]], 1)
+    both = stack([indices, values] if out_max_val else [indices], 1)
     return unsqueeze(both, range(3, x.rank))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from math import prod
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 from moconv import ConversionError
 from moconv.graph import Floats, Ints, Tensor, Value, constant
@@ -10,12 +10,6 @@ from moconv.graph import Floats, Ints, Tensor, Value, constant
 Blobs: TypeAlias = tuple[Tensor, ...]
 SomeInts: TypeAlias = int | Ints
 SomeFloats: TypeAlias = float | Floats
-Number = TypeVar("Number", int, float)
-
-
-def listed(values: Number | tuple[Number, ...]) -> tuple[Number, ...]:
-    """A field that may repeat."""
-    return values if isinstance(values, tuple) else (values,)
 
 
 def weights(blobs: Blobs, *shapes: Sequence[int]) -> list[Value]:

@@ -6,8 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from moconv import ConversionError, ops
-from moconv.graph import Array, Floats, Shape, Value, constant, op, types
-from moconv.graph.dims import as_size
+from moconv.graph import Array, Floats, Value, constant, types
 from moconv.lowerings.basics import (
     along,
     arange,
@@ -19,9 +18,9 @@ from moconv.lowerings.basics import (
     size,
     sizes,
 )
-from moconv.ops.checks import of_rank
-from moconv.plugin import Extractors
-from moconv_caffe.extractors.conventions import SomeFloats, listed
+from moconv.plugin import Extractors, listed
+from moconv_caffe.extractors.conventions import SomeFloats
+from moconv_caffe.own_ops import DetectionOutput
 
 extractor = Extractors()
 
@@ -74,28 +73,6 @@ def _box_sizes(least: Floats, most: Floats, given: Floats, flip: bool) -> Array:
         found += [(side, side), *((sqrt(side * other),) * 2 for other in most[at : at + 1])]
         found += [(side * sqrt(ratio), side / sqrt(ratio)) for ratio in ratios[1:]]
     return np.array(found, np.float32)
-
-
-@op(opset="opset8", alike=slice(None), fixed={"normalized": True})
-def DetectionOutput(
-    deltas: Value,
-    scores: Value,
-    priors: Value,
-    *,
-    background_label_id: int,
-    clip_after_nms: bool,
-    code_type: str,
-    confidence_threshold: float,
-    keep_top_k: int,
-    nms_threshold: float,
-    share_location: bool,
-    top_k: int,
-    variance_encoded_in_target: bool,
-) -> Shape:
-    """Rows of image, label, score and box. An image of -1 marks the end."""
-    of_rank(priors, 3, "the priors")
-    of_rank(deltas, 2, "the locations")
-    return (1, 1, as_size(of_rank(scores, 2, "the confidences")[0] * keep_top_k), 7)
 
 
 @extractor("DetectionOutput")

@@ -9,9 +9,9 @@ from moconv.graph import Ints, Value, types
 from moconv.graph.dims import normal_axes, normal_axis
 from moconv.lowerings.basics import cast, concat, merged_axes, require, sizes, transpose, vector
 from moconv.lowerings.indexing import shuffled_channels
-from moconv.plugin import Extractors
+from moconv.plugin import Extractors, listed
 from moconv.source import SourceNode
-from moconv_caffe.extractors.conventions import SomeInts, listed
+from moconv_caffe.extractors.conventions import SomeInts
 
 extractor = Extractors()
 

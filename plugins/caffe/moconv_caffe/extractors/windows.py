@@ -5,13 +5,13 @@ from typing import Any, Literal
 
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value
-from moconv.lowerings.basics import require, size
+from moconv.lowerings.basics import is_known_false, require, size
 from moconv.lowerings.convolution import add_bias, convolution, transposed_convolution
 from moconv.lowerings.padding import Window
 from moconv.lowerings.pooling import average_pool, max_pool
-from moconv.plugin import Extractors
+from moconv.plugin import Extractors, listed
 from moconv.source import SourceNode
-from moconv_caffe.extractors.conventions import Blobs, SomeInts, listed, weights
+from moconv_caffe.extractors.conventions import Blobs, SomeInts, weights
 
 extractor = Extractors()
 
@@ -102,11 +102,7 @@ def _without_empty_windows(x: Value, window: Window) -> Value:
     for axis, (kernel, stride) in enumerate(zip(window.kernel, window.strides, strict=True), 2):
         if stride > kernel:
             is_inside = (size(x, axis) - kernel + stride - 1) / stride * stride < size(x, axis)
-            if (
-                is_inside.known is not None
-                and is_inside.known.dtype == bool
-                and not is_inside.known
-            ):
+            if is_known_false(is_inside):
                 raise ConversionError(f"its last window lies outside axis {axis}")
             x = require(x, is_inside)
     return x

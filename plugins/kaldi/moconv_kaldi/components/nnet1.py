@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from moconv import ConversionError
+from moconv.errors import within
 from moconv.graph import Tensor
 from moconv_kaldi.components.widths import patch_widths
-from moconv_kaldi.network import Component, Fields, Network, within
+from moconv_kaldi.network import Component, Fields, Network
 
 
 def add_sequence(network: Network, components: Sequence[Component], x: str) -> str:

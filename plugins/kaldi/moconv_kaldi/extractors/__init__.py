@@ -3,21 +3,6 @@
 A node's version is its generation: 1 for nnet1, and so on.
 """
 
-from moconv_kaldi.extractors import (
-    activations,
-    attention,
-    convolution,
-    dense,
-    descriptors,
-    grouping,
-    normalization,
-    recurrent,
-    statistics,
-    time,
-)
+from moconv.plugin import extractors_in
 
-_FAMILIES = (
-    activations, attention, convolution, dense, descriptors, grouping, normalization, recurrent,
-    statistics, time,
-)  # fmt: skip
-ALL = [extractor for family in _FAMILIES for extractor in family.extractor]
+ALL = extractors_in(__name__)

@@ -6,7 +6,7 @@ from moconv import ConversionError, ops
 from moconv.graph import Ints, Tensor, Value, types
 from moconv.lowerings.basics import concat, full
 from moconv.plugin import Extractors
-from moconv_kaldi.extractors.columns import row, split
+from moconv_kaldi.extractors.conventions import row, split
 
 extractor = Extractors()
 

@@ -2,9 +2,9 @@
 
 from moconv import ops
 from moconv.graph import Value
-from moconv.lowerings.basics import concat, flattened
+from moconv.lowerings.basics import concat, flattened, stack
 from moconv.plugin import Extractors
-from moconv_kaldi.extractors.columns import in_blocks, split, width
+from moconv_kaldi.extractors.conventions import in_blocks, split, width
 
 extractor = Extractors()
 
@@ -22,7 +22,7 @@ def restricted_attention(
     """Each head's columns are a key, a value, a query, and a score for each place in the window."""
     parts, per_head = (key_dim, value_dim, key_dim, len(window)), width(x) // num_heads
     _, _, query, position = split(in_blocks(x, per_head), *parts)
-    frames = concat([ops.Unsqueeze(in_blocks(frame, per_head), [2]) for frame in window], 2)
+    frames = stack([in_blocks(frame, per_head) for frame in window], 2)
     keys, values, _, _ = split(frames, *parts)
     scores = ops.ReduceSum(keys * ops.Unsqueeze(query, [2]), [3]) * key_scale + position
     weights = ops.Softmax(scores, axis=2)

@@ -10,9 +10,9 @@ from moconv.graph import Array, Ints, Tensor, Value
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 from moconv_kaldi.components.widths import blocks, places
-from moconv_kaldi.extractors.columns import row, width
+from moconv_kaldi.extractors.conventions import row, width
 from moconv_kaldi.extractors.descriptors import sized
-from moconv_kaldi.feature_maps import Convolution, Image, Pooling, ToMaps, ToRows
+from moconv_kaldi.own_ops import Convolution, Image, Pooling, ToMaps, ToRows
 
 extractor = Extractors()
 

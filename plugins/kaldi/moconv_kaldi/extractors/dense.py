@@ -7,7 +7,7 @@ from moconv.graph import Tensor, Value, constant
 from moconv.lowerings.basics import flattened, move_axis, pad_axis, part
 from moconv.plugin import Extractors
 from moconv_kaldi.components.widths import blocks
-from moconv_kaldi.extractors.columns import in_blocks, row, times, width
+from moconv_kaldi.extractors.conventions import in_blocks, row, times, width
 from moconv_kaldi.extractors.descriptors import repeat_row
 from moconv_kaldi.limits import at_most
 

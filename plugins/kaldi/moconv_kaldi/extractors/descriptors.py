@@ -6,7 +6,7 @@ from moconv import ConversionError, ops
 from moconv.graph import Ints, Value, types
 from moconv.lowerings.basics import concat, full, part, size, vector
 from moconv.plugin import Extractors
-from moconv_kaldi.extractors.columns import width
+from moconv_kaldi.extractors.conventions import width
 
 extractor = Extractors()
 

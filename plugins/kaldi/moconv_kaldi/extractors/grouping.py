@@ -9,7 +9,7 @@ from moconv.graph import Ints, Tensor, Value
 from moconv.lowerings.basics import concat, part
 from moconv.plugin import Extractors
 from moconv_kaldi.components.widths import blocks
-from moconv_kaldi.extractors.columns import chosen, in_blocks, split, width
+from moconv_kaldi.extractors.conventions import chosen, in_blocks, split, width
 
 extractor = Extractors()
 

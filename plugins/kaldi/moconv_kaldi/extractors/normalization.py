@@ -8,7 +8,7 @@ from moconv import ConversionError, ops
 from moconv.graph import Tensor, Value
 from moconv.lowerings.basics import flattened
 from moconv.plugin import Extractors
-from moconv_kaldi.extractors.columns import in_blocks, row, width
+from moconv_kaldi.extractors.conventions import in_blocks, row, width
 
 extractor = Extractors()
 

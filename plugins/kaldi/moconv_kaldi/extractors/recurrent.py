@@ -7,7 +7,7 @@ from moconv.graph import Array, Ints, Tensor, Value
 from moconv.lowerings.basics import concat, flip, pad_axis, part, size
 from moconv.lowerings.loops import scan
 from moconv.plugin import Body, Extractors
-from moconv_kaldi.extractors.columns import row, split, times, width
+from moconv_kaldi.extractors.conventions import row, split, times, width
 
 extractor = Extractors()
 

@@ -6,7 +6,7 @@ from moconv import ConversionError, ops
 from moconv.graph import Value, constant, types
 from moconv.lowerings.basics import cast, concat, size
 from moconv.plugin import Extractors
-from moconv_kaldi.extractors.columns import split, width
+from moconv_kaldi.extractors.conventions import split, width
 from moconv_kaldi.extractors.descriptors import repeat_row
 
 extractor = Extractors()

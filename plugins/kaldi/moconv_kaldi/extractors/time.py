@@ -8,7 +8,7 @@ from moconv import ops
 from moconv.graph import Array, Value, constant, types
 from moconv.lowerings.basics import arange, cast, pad_axis, part, scalar, size, vector
 from moconv.plugin import Extractors
-from moconv_kaldi.extractors.columns import width
+from moconv_kaldi.extractors.conventions import width
 
 extractor = Extractors()
 

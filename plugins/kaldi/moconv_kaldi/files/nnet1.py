@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from moconv import ConversionError
+from moconv.errors import within
 from moconv_kaldi.components.nnet1 import add_sequence
 from moconv_kaldi.files.fields import integers, is_field, positive, read_field
 from moconv_kaldi.files.stream import Stream
 from moconv_kaldi.limits import DEEPEST_NESTING, at_most
-from moconv_kaldi.network import Component, Fields, Network, within
+from moconv_kaldi.network import Component, Fields, Network
 
 _matrix, _vector = Stream.matrix, Stream.vector
 _Layout: TypeAlias = dict[str, Callable[[Stream], Any]]

@@ -1,10 +1,11 @@
 """An nnet2 file: components in a row."""
 
+from moconv.errors import within
 from moconv_kaldi.components.adding import add_component
 from moconv_kaldi.components.widths import widths
 from moconv_kaldi.files.fields import positive, read_component
 from moconv_kaldi.files.stream import Stream
-from moconv_kaldi.network import Network, within
+from moconv_kaldi.network import Network
 
 
 def read(stream: Stream) -> Network:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Mapping
 
 from moconv import ConversionError
+from moconv.errors import within
 from moconv_kaldi.components.adding import add_component
 from moconv_kaldi.components.widths import widths
 from moconv_kaldi.files.descriptors import add_descriptor
 from moconv_kaldi.files.fields import not_negative, read_component
 from moconv_kaldi.files.stream import Stream
 from moconv_kaldi.limits import MOST_COLUMNS, at_most
-from moconv_kaldi.network import Component, Network, within
+from moconv_kaldi.network import Component, Network
 
 _KEYS = {
     "input-node": {"name", "dim"},

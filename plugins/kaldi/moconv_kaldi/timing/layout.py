@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from moconv.source import Port, SourceGraph, SourceNode
+from moconv.source import Port, SourceGraph, SourceNode, inverted
 from moconv_kaldi.timing.signals import Tap
 from moconv_kaldi.timing.spans import Stage, Timetable
 
@@ -14,10 +14,9 @@ class Layout(ABC):
         self.table = table
         self.records: list[SourceNode] = []
         self._added: dict[object, str] = {}
-        self._readers: dict[str, set[str]] = {}
-        for name, signal in table.signals.items():
-            for source, _ in signal.taps:
-                self._readers.setdefault(source, set()).add(name)
+        self._readers = inverted(
+            (name, [tap.source for tap in signal.taps]) for name, signal in table.signals.items()
+        )
 
     @abstractmethod
     def rows(self, name: str, tap: Tap) -> str:
@@ -90,7 +89,11 @@ class Layout(ABC):
         places = {name: at for at, name in enumerate(depths)}
         results = [
             *depths,
-            *(n for n in stage.names if n not in depths and self._readers[n] - members),
+            *(
+                n
+                for n in stage.names
+                if n not in depths and not members.issuperset(self._readers[n])
+            ),
         ]
         attributes = {
             "body": SourceGraph(steps, [Port(name) for name in (*delayed, *outer)], results, {}),

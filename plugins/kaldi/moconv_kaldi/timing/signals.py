@@ -9,7 +9,7 @@ from math import gcd, inf
 from typing import NamedTuple
 
 from moconv import ConversionError
-from moconv.source import SourceNode, reachable
+from moconv.source import SourceNode, inverted, reachable
 from moconv_kaldi.limits import MOST_NODES, at_most
 from moconv_kaldi.network import Network
 
@@ -72,10 +72,11 @@ def split_phases(network: Network, outputs: list[str], factor: int) -> dict[str,
 
 def find_timed(signals: Mapping[str, Signal]) -> dict[str, None]:
     """The signals that have a row for each frame. Any other is one matrix, the same for all."""
-    readers: dict[str, list[str]] = {}
-    for name, signal in signals.items():
-        for source, _ in signal.taps if signal.node.operator != "Whole" else ():
-            readers.setdefault(source, []).append(name)
+    readers = inverted(
+        (name, [tap.source for tap in signal.taps])
+        for name, signal in signals.items()
+        if signal.node.operator != "Whole"
+    )
     roots = [
         name for name, signal in signals.items() if signal.node.operator in ("Frames", "Clock")
     ]

@@ -75,9 +75,8 @@ _UNARY |= {f"_npi_{name}": name for name in _UNARY if name not in _CLASSIC_ONLY}
 _UNARY["_npi_absolute"] = "abs"
 
 
-@extractor(*_UNARY)
-def unary(x: Value, *, node: SourceNode) -> Value:
-    name = _UNARY[node.operator]
+@extractor.each(_UNARY)
+def unary(name: str, x: Value) -> Value:
     if name in _EXACT:
         return _EXACT[name](x)
     if not x.type.is_float:
@@ -151,22 +150,24 @@ for _name, _formula in _FORMULAS.items():
     _add_spellings(_name, _formula)
 
 
-@extractor(*_BINARY)
-def binary(a: Value, b: Value, *, node: SourceNode) -> Value:
+@extractor.each(_BINARY)
+def binary(formula: _Formula, a: Value, b: Value, *, node: SourceNode) -> Value:
     """A classic comparison gives numbers of its operands' type."""
     type = _common_type(a, b)
-    y = _BINARY[node.operator](cast(a, type), cast(b, type))
+    y = formula(cast(a, type), cast(b, type))
     return y if is_numpy(node) else cast(y, type)
 
 
-@extractor(*_WITH_SCALAR)
-def with_scalar(x: Value, *, scalar: float, is_int: bool = True, node: SourceNode) -> Value:
+@extractor.each(_WITH_SCALAR)
+def with_scalar(
+    formula: _Formula, x: Value, *, scalar: float, is_int: bool = True, node: SourceNode
+) -> Value:
     if not x.type.is_float and (scalar % 1 or not is_int):
         raise ConversionError(
             f"a float scalar on {x.type} is not supported, as its result differs between MXNet's "
             "releases. Cast to a float type first."
         )
-    y = _WITH_SCALAR[node.operator](x, constant(scalar, x.type))
+    y = formula(x, constant(scalar, x.type))
     return y if is_numpy(node) else cast(y, x.type)
 
 

@@ -1,6 +1,6 @@
 """What several families of operators have in common."""
 
-from typing import Literal, TypeAlias, TypeVar
+from typing import Literal, TypeAlias
 
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value
@@ -9,7 +9,6 @@ from moconv.lowerings.padding import Window
 from moconv.source import SourceNode
 from moconv_mxnet.files.element_types import element_type
 
-_Number = TypeVar("_Number", bound=int | None)
 Layout: TypeAlias = Literal["NCW", "NCHW", "NCDHW", "NWC", "NHWC", "NDHWC"] | None
 
 
@@ -18,11 +17,6 @@ def window_of(x: Value, kernel: Ints, stride: Ints, dilate: Ints, pad: Ints) -> 
         raise ConversionError(f"a kernel of {list(kernel)} does not fit {x.describe()}")
     ones, pad = (1,) * len(kernel), pad or (0,) * len(kernel)
     return Window(kernel, stride or ones, dilate or ones, pad, pad).checked()
-
-
-def listed(numbers: _Number | tuple[_Number, ...]) -> tuple[_Number, ...]:
-    """An attribute that is one number or several."""
-    return numbers if isinstance(numbers, tuple) else (numbers,)
 
 
 def is_numpy(node: SourceNode) -> bool:

@@ -7,10 +7,20 @@ from typing import Literal
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value
 from moconv.graph.dims import normal_axes, normal_axis
-from moconv.lowerings.basics import concat, flip, size, sizes, transpose, unsqueeze, vector
-from moconv.plugin import Extractors
+from moconv.lowerings.basics import (
+    concat,
+    flip,
+    size,
+    sizes,
+    stack,
+    swap_axes,
+    transpose,
+    unsqueeze,
+    vector,
+)
+from moconv.plugin import Extractors, listed
 from moconv.source import SourceNode
-from moconv_mxnet.extractors.conventions import flat, is_numpy, listed
+from moconv_mxnet.extractors.conventions import flat, is_numpy
 
 extractor = Extractors()
 
@@ -21,9 +31,8 @@ def transpose_(x: Value, *, axes: Ints = ()) -> Value:
 
 
 @extractor("SwapAxis", "swapaxes")
-def swap_axes(x: Value, *, dim1: int = 0, dim2: int = 0) -> Value:
-    a, b = normal_axis(dim1, x.rank), normal_axis(dim2, x.rank)
-    return transpose(x, [{a: b, b: a}.get(axis, axis) for axis in range(x.rank)])
+def swap_axes_(x: Value, *, dim1: int = 0, dim2: int = 0) -> Value:
+    return swap_axes(x, dim1, dim2)
 
 
 @extractor("Concat", "concat", "_rnn_param_concat")
@@ -37,8 +46,8 @@ def concatenate(first: Value, *rest: Value, axis: int | None = 0) -> Value:
 
 
 @extractor("stack", "_npi_stack")
-def stack(first: Value, *rest: Value, axis: int = 0) -> Value:
-    return concat([ops.Unsqueeze(x, [axis]) for x in (first, *rest)], axis)
+def stack_(first: Value, *rest: Value, axis: int = 0) -> Value:
+    return stack([first, *rest], axis)
 
 
 @extractor("reverse", "flip")

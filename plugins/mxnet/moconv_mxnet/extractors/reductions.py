@@ -8,9 +8,9 @@ from moconv.graph import Ints, Value, constant, types
 from moconv.graph.dims import normal_axes
 from moconv.lowerings.basics import cast, element_count, size, sizes
 from moconv.lowerings.ranking import index_of_extreme
-from moconv.plugin import Extractors
+from moconv.plugin import Extractors, listed
 from moconv.source import SourceNode
-from moconv_mxnet.extractors.conventions import at_least_vector, flat, in_type, is_numpy, listed
+from moconv_mxnet.extractors.conventions import at_least_vector, flat, in_type, is_numpy
 
 extractor = Extractors()
 

@@ -14,9 +14,9 @@ from moconv.lowerings.basics import (
     squeeze_all,
     vector,
 )
-from moconv.plugin import Extractors
+from moconv.plugin import Extractors, listed
 from moconv.source import SourceNode
-from moconv_mxnet.extractors.conventions import at_least_vector, is_numpy, listed
+from moconv_mxnet.extractors.conventions import at_least_vector, is_numpy
 
 extractor = Extractors()
 

@@ -7,8 +7,8 @@ from moconv import ConversionError, ops
 from moconv.graph import Ints, Value
 from moconv.graph.dims import normal_axes
 from moconv.lowerings.basics import part, sizes
-from moconv.plugin import Extractors
-from moconv_mxnet.extractors.conventions import at_least_vector, listed
+from moconv.plugin import Extractors, listed
+from moconv_mxnet.extractors.conventions import at_least_vector
 
 extractor = Extractors()
 

@@ -10,7 +10,7 @@ import numpy as np
 from moconv import ConversionError
 from moconv.graph import ElementType, FileRange, Ints, SourceFile, Tensor
 from moconv_mxnet.files.element_types import element_type
-from moconv_mxnet.files.pairs import is_parameters
+from moconv_mxnet.files.kinds import is_parameters
 
 _V1, _V2, _V3 = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
 _DENSE, _ROW_SPARSE = 0, 1

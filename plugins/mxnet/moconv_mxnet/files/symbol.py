@@ -30,8 +30,7 @@ def read_symbol(file: SourceFile) -> tuple[SourceGraph, set[str]]:
     if file.size > _LARGEST_FILE:
         raise ConversionError(f"{file.path.name!r} is larger than 256 MB, which no symbol is.")
     try:
-        with file.open() as handle:
-            content = json.load(handle)
+        content = json.loads(file.read())
         trained = {record["name"] for record in content["nodes"] if "__lr_mult__" in _texts(record)}
         return _Symbol(content).graph(), trained
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:

@@ -95,22 +95,24 @@ def _hardmax(x: Value, *, axis: int) -> Value:
     return cast(ops.Equal(places, index_of_extreme(x, axis, "max")), x.type)
 
 
-def _add_softmax(operator: str, apply: Callable[..., Value]) -> None:
-    @extractor(operator)
-    def over_trailing_axes(x: Value, *, axis: int = 1) -> Value:
-        axis = normal_axis(axis, x.rank)
-        if axis == x.rank - 1:
-            return apply(x, axis=axis)
-        return ops.Reshape(apply(flatten(x, axis=axis), axis=1), shape_of(x))
-
-    @extractor(operator, since=13)
-    def over_one_axis(x: Value, *, axis: int = -1) -> Value:
-        return apply(x, axis=axis)
+_SOFTMAXES: dict[str, Callable[..., Value]] = {
+    "Softmax": ops.Softmax,
+    "LogSoftmax": ops.LogSoftmax,
+    "Hardmax": _hardmax,
+}
 
 
-_add_softmax("Softmax", ops.Softmax)
-_add_softmax("LogSoftmax", ops.LogSoftmax)
-_add_softmax("Hardmax", _hardmax)
+@extractor.each(_SOFTMAXES)
+def over_trailing_axes(formula: Callable[..., Value], x: Value, *, axis: int = 1) -> Value:
+    axis = normal_axis(axis, x.rank)
+    if axis == x.rank - 1:
+        return formula(x, axis=axis)
+    return ops.Reshape(formula(flatten(x, axis=axis), axis=1), shape_of(x))
+
+
+@extractor.each(_SOFTMAXES, since=13)
+def over_one_axis(formula: Callable[..., Value], x: Value, *, axis: int = -1) -> Value:
+    return formula(x, axis=axis)
 
 
 _NAMED: dict[str, tuple[Callable[..., Value], tuple[str, ...]]] = {

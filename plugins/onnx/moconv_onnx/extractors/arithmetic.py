@@ -4,15 +4,15 @@ from collections.abc import Callable
 from functools import reduce
 
 from moconv import ops
-from moconv.graph import Op, Value
+from moconv.graph import Value
 from moconv.lowerings.arithmetic import expm1, log1p, power
 from moconv.lowerings.basics import along, cast
 from moconv.plugin import Extractors
-from moconv_onnx.tensors import element_type
+from moconv_onnx.files.tensors import element_type
 
 extractor = Extractors()
 
-_UNARY = {
+_UNARY: dict[str, Callable[[Value], Value]] = {
     "Abs": ops.Abs, "Acos": ops.Acos, "Acosh": ops.Acosh, "Asin": ops.Asin, "Asinh": ops.Asinh,
     "Atan": ops.Atan, "Atanh": ops.Atanh, "Ceil": ops.Ceiling, "Cos": ops.Cos, "Cosh": ops.Cosh,
     "Erf": ops.Erf, "Exp": ops.Exp, "Floor": ops.Floor, "HardSwish": ops.HSwish, "IsNaN": ops.IsNaN,
@@ -31,26 +31,27 @@ _BINARY: dict[str, Callable[[Value, Value], Value]] = {
 }  # fmt: skip
 
 
-def _add_unary(operator: str, op: Op) -> None:
-    extractor(operator)(lambda x: op(x))
+@extractor.each(_UNARY)
+@extractor.each({"Expm1": expm1, "Log1p": log1p}, since=29)
+def unary(formula: Callable[[Value], Value], x: Value) -> Value:
+    return formula(x)
 
 
-def _add_binary(operator: str, apply: Callable[[Value, Value], Value]) -> None:
-    @extractor(operator)
-    def aligned(a: Value, b: Value, *, broadcast: bool = False, axis: int | None = None) -> Value:
-        return apply(a, along(b, axis, a.rank) if broadcast and axis is not None else b)
-
-    extractor(operator, since=7)(lambda a, b: apply(a, b))
-
-
-for _operator, _op in _UNARY.items():
-    _add_unary(_operator, _op)
-for _operator, _apply in _BINARY.items():
-    _add_binary(_operator, _apply)
+@extractor.each(_BINARY)
+def binary_at_axis(
+    formula: Callable[[Value, Value], Value],
+    a: Value,
+    b: Value,
+    *,
+    broadcast: bool = False,
+    axis: int | None = None,
+) -> Value:
+    return formula(a, along(b, axis, a.rank) if broadcast and axis is not None else b)
 
 
-extractor("Expm1", since=29)(lambda x: expm1(x))
-extractor("Log1p", since=29)(lambda x: log1p(x))
+@extractor.each(_BINARY, since=7)
+def binary(formula: Callable[[Value, Value], Value], a: Value, b: Value) -> Value:
+    return formula(a, b)
 
 
 @extractor("Reciprocal")

@@ -19,7 +19,7 @@ from moconv.lowerings.attention import (
 from moconv.lowerings.basics import along, arange, cast, concat, pad_axis, size
 from moconv.lowerings.scatter import written_at
 from moconv.plugin import Body, Extractors
-from moconv_onnx.tensors import element_type
+from moconv_onnx.files.tensors import element_type
 
 extractor = Extractors()
 

@@ -7,7 +7,7 @@ from moconv.graph import Tensor, Value, constant, types
 from moconv.lowerings.arithmetic import wrapped
 from moconv.lowerings.basics import cast
 from moconv.plugin import Extractors
-from moconv_onnx.tensors import element_type
+from moconv_onnx.files.tensors import element_type
 
 extractor = Extractors()
 

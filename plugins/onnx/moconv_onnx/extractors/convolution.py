@@ -21,7 +21,7 @@ from moconv.lowerings.convolution import add_bias, convolution, transposed_convo
 from moconv.lowerings.deformable import deformable_convolution
 from moconv.ops.checks import of_rank
 from moconv.plugin import Extractors
-from moconv_onnx.extractors.windows import AutoPad, kernel_of, window
+from moconv_onnx.extractors.conventions import AutoPad, kernel_of, window
 
 extractor = Extractors()
 

@@ -11,7 +11,7 @@ from moconv.lowerings.basics import arange, cast, full, part, scalar, shape_of, 
 from moconv.lowerings.random import normal, uniform
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
-from moconv_onnx.tensors import Sparse, Unreadable, element_type
+from moconv_onnx.files.tensors import Sparse, Unreadable, element_type
 
 extractor = Extractors()
 

@@ -94,17 +94,17 @@ def top_k(
     return ops.TopK(x, scalar(k), axis=axis, mode="max" if largest else "min")
 
 
-def _add_arg_extreme(operator: str, mode: Literal["max", "min"]) -> None:
-    @extractor(operator)
-    def arg_extreme(
-        x: Value, *, axis: int = 0, keepdims: bool = True, select_last_index: bool = False
-    ) -> Value:
-        index = index_of_extreme(x, axis, mode, last=select_last_index)
-        return index if keepdims else ops.Squeeze(index, [axis])
-
-
-_add_arg_extreme("ArgMax", "max")
-_add_arg_extreme("ArgMin", "min")
+@extractor.each({"ArgMax": "max", "ArgMin": "min"})
+def arg_extreme(
+    mode: Literal["max", "min"],
+    x: Value,
+    *,
+    axis: int = 0,
+    keepdims: bool = True,
+    select_last_index: bool = False,
+) -> Value:
+    index = index_of_extreme(x, axis, mode, last=select_last_index)
+    return index if keepdims else ops.Squeeze(index, [axis])
 
 
 @extractor("Compress", since=9)

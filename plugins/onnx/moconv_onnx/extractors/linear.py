@@ -40,7 +40,7 @@ def gemm(
 
 @extractor("Einsum", since=12)
 def einsum(first: Value, *others: Value, equation: str) -> Value:
-    return ops.Einsum(first, *others, equation=equation.replace(" ", ""))
+    return ops.Einsum(first, *others, equation=equation)
 
 
 @extractor("Det", since=11)

@@ -6,9 +6,9 @@ from math import prod
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value
 from moconv.lowerings import pooling
-from moconv.lowerings.basics import arange, element_count, full, shape_of, sizes, transpose, vector
+from moconv.lowerings.basics import element_count, full, numbered, sizes, transpose, vector
 from moconv.plugin import Extractors
-from moconv_onnx.extractors.windows import AutoPad, window
+from moconv_onnx.extractors.conventions import AutoPad, window
 
 extractor = Extractors()
 
@@ -29,7 +29,7 @@ def max_pool(
     y, indices = pooling.max_pool(x, sliding, ceil_mode)
     if storage_order:  # the spatial axes are counted in column-major order
         order = [0, 1, *range(x.rank - 1, 1, -1)]
-        cells = ops.Reshape(arange(element_count(shape_of(x))), sizes(x, order))
+        cells = numbered(sizes(x, order))
         indices = ops.Gather(ops.Reshape(transpose(cells, order), [-1]), indices, 0)
     return y, indices
 

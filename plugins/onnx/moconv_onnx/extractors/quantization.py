@@ -11,8 +11,8 @@ from moconv.lowerings.basics import along, arange, cast, scalar, size, unsqueeze
 from moconv.ops.checks import of_rank
 from moconv.plugin import Extractors
 from moconv_onnx.extractors.convolution import conv
-from moconv_onnx.integer_products import Whole
-from moconv_onnx.tensors import element_type
+from moconv_onnx.files.tensors import element_type
+from moconv_onnx.own_ops import Whole
 
 extractor = Extractors()
 

@@ -51,26 +51,24 @@ _FORMULAS: dict[str, _Formula] = {
 }
 
 
-def _add_reduction(operator: str, formula: _Formula) -> None:
-    @extractor(operator)
-    def by_attribute(x: Value, *, axes: Ints = (), keepdims: bool = True) -> Value:
-        return by_input(x, constant(axes), keepdims=keepdims)
-
-    @extractor(operator, since=13 if operator == "ReduceSum" else 18)
-    def by_input(
-        x: Value,
-        axes: Value | None = None,
-        *,
-        keepdims: bool = True,
-        noop_with_empty_axes: bool = False,
-    ) -> Value:
-        if axes is None or not axes.elements():
-            axes = None if noop_with_empty_axes or not x.rank else constant(range(x.rank))
-        return formula(x, _Over(axes, keepdims))
+@extractor.each(_FORMULAS)
+def by_attribute(formula: _Formula, x: Value, *, axes: Ints = (), keepdims: bool = True) -> Value:
+    return by_input(formula, x, constant(axes), keepdims=keepdims)
 
 
-for _operator, _formula in _FORMULAS.items():
-    _add_reduction(_operator, _formula)
+@extractor.each(_FORMULAS, since=18)
+@extractor.each({"ReduceSum": _FORMULAS["ReduceSum"]}, since=13)
+def by_input(
+    formula: _Formula,
+    x: Value,
+    axes: Value | None = None,
+    *,
+    keepdims: bool = True,
+    noop_with_empty_axes: bool = False,
+) -> Value:
+    if axes is None or not axes.elements():
+        axes = None if noop_with_empty_axes or not x.rank else constant(range(x.rank))
+    return formula(x, _Over(axes, keepdims))
 
 
 @extractor("CumSum", since=11)

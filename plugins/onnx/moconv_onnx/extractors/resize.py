@@ -10,7 +10,7 @@ from moconv.graph.dims import may_equal, normal_axes
 from moconv.lowerings.basics import cast
 from moconv.lowerings.sampling import Coordinates, Mode, Sampling
 from moconv.plugin import Extractors
-from moconv_onnx.replacements import Policy, Resize
+from moconv_onnx.own_ops import Policy, Resize
 
 extractor = Extractors()
 

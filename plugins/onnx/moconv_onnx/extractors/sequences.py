@@ -8,17 +8,10 @@ from moconv.graph import Value, constant, types
 from moconv.graph.dims import normal_axis
 from moconv.lowerings.basics import cast, scalar, vector
 from moconv.plugin import Body, Extractors
+from moconv_onnx.files.tensors import element_type
+from moconv_onnx.own_ops import Held
 from moconv_onnx.sequences.kinds import Items, Listed, Parts, collected
-from moconv_onnx.sequences.values import (
-    Held,
-    gathered,
-    held,
-    is_nothing,
-    is_sequence,
-    items_of,
-    spread,
-)
-from moconv_onnx.tensors import element_type
+from moconv_onnx.sequences.values import gathered, held, is_nothing, is_sequence, items_of, spread
 
 extractor = Extractors()
 

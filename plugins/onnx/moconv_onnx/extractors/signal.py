@@ -19,7 +19,7 @@ from moconv.lowerings.basics import (
     vector,
 )
 from moconv.plugin import Extractors
-from moconv_onnx.tensors import element_type
+from moconv_onnx.files.tensors import element_type
 
 extractor = Extractors()
 

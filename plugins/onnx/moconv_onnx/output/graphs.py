@@ -7,11 +7,11 @@ from moconv import ConversionError
 from moconv.graph import Graph, Node, Tensor, UniqueNames, Value, types
 from moconv.graph.dims import static
 from moconv.lowerings.basics import cast
+from moconv_onnx.files.schema import SCHEMA
 from moconv_onnx.output.forms import FORMS
 from moconv_onnx.output.initializers import Initializers
 from moconv_onnx.output.messages import Fields, node_message, port_message
 from moconv_onnx.output.native import OMITTED, Native, Nested, Refusal
-from moconv_onnx.schema import SCHEMA
 
 
 def main_graph(graph: Graph, name: str, names: UniqueNames, initializers: Initializers) -> Any:

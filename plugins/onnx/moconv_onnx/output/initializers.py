@@ -6,9 +6,9 @@ from typing import Any, BinaryIO, NamedTuple
 from moconv.graph import ElementType, Graph, Tensor, Value, types
 from moconv.protobuf import field_head
 from moconv.weights import Contents, WeightsFile, write_halved, write_whole
-from moconv_onnx.output.messages import TYPE_CODES, node_message
-from moconv_onnx.schema import SCHEMA
-from moconv_onnx.tensors import EXTERNAL
+from moconv_onnx.files.schema import SCHEMA
+from moconv_onnx.files.tensors import EXTERNAL, TYPE_CODES
+from moconv_onnx.output.messages import node_message
 
 _NODE_FIELD, _INITIALIZER_FIELD, _RAW_DATA_FIELD = 1, 5, 9
 _LEAST_EXTERNAL = 1024

@@ -4,12 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from moconv.graph import ElementType, Value
-from moconv_onnx.tensors import ELEMENT_TYPES
+from moconv_onnx.files.schema import FLOAT, GRAPH, INT, INTS, STRING, STRINGS
+from moconv_onnx.files.tensors import TYPE_CODES
 
 Fields: TypeAlias = dict[str, Any]
-
-TYPE_CODES = {type: code for code, type in ELEMENT_TYPES.items()}
-_FLOAT, _INT, _STRING, _GRAPH, _INTS, _STRINGS = 1, 2, 3, 5, 7, 8
 
 
 def node_message(
@@ -32,18 +30,18 @@ def node_message(
 def _attribute(value: Any) -> Fields:
     match value:
         case ElementType():
-            return {"type": _INT, "i": TYPE_CODES[value]}
+            return {"type": INT, "i": TYPE_CODES[value]}
         case int():
-            return {"type": _INT, "i": int(value)}
+            return {"type": INT, "i": int(value)}
         case float():
-            return {"type": _FLOAT, "f": value}
+            return {"type": FLOAT, "f": value}
         case str():
-            return {"type": _STRING, "s": value.encode()}
+            return {"type": STRING, "s": value.encode()}
         case dict():
-            return {"type": _GRAPH, "g": value}
+            return {"type": GRAPH, "g": value}
         case [str(), *_]:
-            return {"type": _STRINGS, "strings": [item.encode() for item in value]}
-    return {"type": _INTS, "ints": value}
+            return {"type": STRINGS, "strings": [item.encode() for item in value]}
+    return {"type": INTS, "ints": value}
 
 
 def port_message(name: str, value: Value) -> Fields:

@@ -7,10 +7,10 @@ from typing import BinaryIO
 from moconv import ConversionError
 from moconv.graph import Graph, UniqueNames
 from moconv.protobuf import field_head
+from moconv_onnx.files.schema import SCHEMA
 from moconv_onnx.output.graphs import main_graph
 from moconv_onnx.output.initializers import Initializers
 from moconv_onnx.output.native import IR_VERSION, OPSET
-from moconv_onnx.schema import SCHEMA
 
 LARGEST_FILE = 2**31 - 1
 """Protobuf's limit."""

@@ -15,6 +15,7 @@ from moconv.lowerings.basics import (
     part,
     shape_of,
     size,
+    stack,
     vector,
 )
 from moconv.lowerings.loops import Step, loop, trace_loop
@@ -65,7 +66,7 @@ class Items(ABC):
     def joined(self, axis: int, is_new: bool) -> Value:
         if not (items := self.listed()):
             return self.packed().joined(axis, is_new)
-        return concat([ops.Unsqueeze(x, [axis]) for x in items] if is_new else items, axis)
+        return (stack if is_new else concat)(items, axis)
 
 
 def _index(position: Value, count: int) -> int:

@@ -5,26 +5,12 @@ from itertools import islice
 from typing import TypeAlias
 
 from moconv import ConversionError
-from moconv.graph import ElementType, Node, Shape, Value, op
-from moconv.plugin import op_replacement
+from moconv.graph import Value
+from moconv_onnx.own_ops import Held
 from moconv_onnx.sequences.kinds import Items
 
 Forms: TypeAlias = Sequence[Items | None]
 """For each of some values, the sequence that it is."""
-
-
-@op(name="onnx.Held", type="element_type")
-def Held(*, element_type: ElementType, content: Items | None) -> Shape:
-    """A sequence, or without content an empty optional. A full optional is just its content."""
-    return None
-
-
-@op_replacement("onnx.refuse-sequences", Held, run_before=["lowered"])
-def refuse_sequences(node: Node) -> None:
-    raise ConversionError(
-        "a sequence or an empty optional is used where OpenVINO needs a tensor. "
-        "Choose tensors as the outputs, with --output."
-    )
 
 
 def held(items: Items) -> Value:

@@ -51,18 +51,14 @@ _BINARY: dict[str, Callable[[Value, Value], Value]] = {
 }  # fmt: skip
 
 
-def _add_unary(operator: str, apply: Callable[[Value], Value]) -> None:
-    extractor(operator)(lambda x: apply(x))
+@extractor.each(_UNARY)
+def unary(formula: Callable[[Value], Value], x: Value) -> Value:
+    return formula(x)
 
 
-def _add_binary(operator: str, apply: Callable[[Value, Value], Value]) -> None:
-    extractor(operator)(lambda a, b: apply(a, b))
-
-
-for _operator, _of_one in _UNARY.items():
-    _add_unary(_operator, _of_one)
-for _operator, _of_two in _BINARY.items():
-    _add_binary(_operator, _of_two)
+@extractor.each(_BINARY)
+def binary(formula: Callable[[Value, Value], Value], a: Value, b: Value) -> Value:
+    return formula(a, b)
 
 
 @extractor("Equal", "NotEqual")

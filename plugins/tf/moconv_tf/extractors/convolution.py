@@ -2,13 +2,10 @@
 
 from math import prod
 
-import numpy as np
-
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value, constant, types
 from moconv.graph.dims import same, static
 from moconv.lowerings.basics import (
-    arange,
     cast,
     pad_axis,
     part,
@@ -24,7 +21,7 @@ from moconv.lowerings.layouts import channels_first, in_layout
 from moconv.lowerings.padding import Window
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
-from moconv_tf.extractors.windows import Format, Padding, spatial, window
+from moconv_tf.extractors.conventions import Format, Padding, spatial, window
 
 extractor = Extractors()
 
@@ -116,7 +113,6 @@ def patches(x: Value, *, ksizes: Ints, strides: Ints, rates: Ints, padding: Padd
     planar, cells = channels_first(x, "NHWC"), []
     for axis in (0, 1):
         x = pad_axis(x, axis + 1, *sliding.pads(planar, axis))
-        starts = ops.Unsqueeze(arange(sliding.positions(planar, axis)), [1]) * sliding.strides[axis]
-        cells.append(starts + np.arange(sliding.kernel[axis]) * sliding.dilations[axis])
+        cells.append(sliding.cells(planar, axis))
     y = transpose(ops.Gather(ops.Gather(x, cells[1], 2), cells[0], 1), [0, 1, 3, 2, 4, 5])
     return ops.Reshape(y, vector(sizes(y, range(3)), prod(sliding.kernel) * size(x, 3)))

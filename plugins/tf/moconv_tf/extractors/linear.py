@@ -24,4 +24,4 @@ def batch_matmul(
 
 @extractor("Einsum", "XlaEinsum")
 def einsum(first: Value, *others: Value, equation: str) -> Value:
-    return ops.Einsum(first, *others, equation=equation.replace(" ", ""))
+    return ops.Einsum(first, *others, equation=equation)

@@ -7,13 +7,13 @@ from typing import Literal
 from moconv import ConversionError, ops
 from moconv.graph import Value, constant, types
 from moconv.graph.dims import normal_axes, normal_axis, same
-from moconv.lowerings.basics import cast, concat, flip, transpose, vector
+from moconv.lowerings.basics import cast, concat, flip, stack, transpose, vector
 from moconv.lowerings.indexing import reverse_sequences, rolled
 from moconv.lowerings.layouts import channels_first, in_layout
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
+from moconv_tf.extractors.conventions import Format
 from moconv_tf.extractors.shaping import axis_of
-from moconv_tf.extractors.windows import Format
 from moconv_tf.own_ops import BatchToSpace, SpaceToBatch
 
 extractor = Extractors()
@@ -44,7 +44,7 @@ def concat_after_axis(axis: Value, first: Value, *others: Value) -> Value:
 @extractor("Pack")
 def pack(first: Value, *others: Value, axis: int = 0) -> Value:
     axis = normal_axis(axis, first.rank + 1)
-    return concat([ops.Unsqueeze(x, [axis]) for x in (first, *others)], axis)
+    return stack([first, *others], axis)
 
 
 @extractor("Unpack")

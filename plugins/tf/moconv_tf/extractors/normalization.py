@@ -6,7 +6,7 @@ from moconv.lowerings.basics import along, cast, full, shape_of
 from moconv.lowerings.layouts import channels_first, in_layout
 from moconv.lowerings.normalization import standardized
 from moconv.plugin import Extractors
-from moconv_tf.extractors.windows import Format
+from moconv_tf.extractors.conventions import Format
 
 extractor = Extractors()
 

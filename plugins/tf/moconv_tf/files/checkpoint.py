@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from moconv import ConversionError
+from moconv.errors import within
 from moconv.graph import FileRange, SourceFile, Tensor
 from moconv_tf.files.schema import SCHEMA
 from moconv_tf.files.table import read_table
@@ -33,13 +34,11 @@ class Checkpoint:
         self._prefix = prefix
         self._shards: dict[int, SourceFile] = {}
         self._index = self._file(".index")
-        try:
-            self._entries = read_table(FileRange(self._index, 0, self._index.size).read())
+        with within(repr(str(self._index.path))):
+            self._entries = read_table(self._index.read())
             self._header = SCHEMA.parse(self._entries.get(b"", b""), "BundleHeader")
             if self._header.endianness:
                 raise ConversionError("it was written on a big-endian machine")
-        except ConversionError as error:
-            raise ConversionError(f"{str(self._index.path)!r}: {error}") from error
 
     @property
     def files(self) -> list[SourceFile]:

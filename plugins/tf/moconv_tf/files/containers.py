@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 
 from moconv import ConversionError, UsageError
 from moconv.formats import refuse_non_model
-from moconv.graph import FileRange, SourceFile
+from moconv.graph import SourceFile
 from moconv_tf.files.checkpoint import find_prefix
 from moconv_tf.files.kinds import Kind, is_text, kind_of, saved_model_in
 from moconv_tf.files.schema import SCHEMA
 
-_HEAD_SIZE = 4096
 _SMALL = 16_000_000
 
 
@@ -27,19 +26,18 @@ class Container(NamedTuple):
 
 def _parsed(path: Path) -> tuple[SourceFile, Kind, Any]:
     file = SourceFile(saved_model_in(path) or path)
-    head = FileRange(file, 0, _HEAD_SIZE).read()
-    if not kind_of(file.path, head):
-        refuse_non_model(head)
-    kind = kind_of(file.path, head) or ("MetaGraph" if path.suffix.lower() == ".meta" else "Graph")
+    if not (kind := kind_of(file.path, file.head)):
+        refuse_non_model(file.head)
+        kind = "MetaGraph" if path.suffix.lower() == ".meta" else "Graph"
     if kind == "Keras":
         raise ConversionError(
             "it is a Keras file, which holds no graph. Export it, and convert the folder:\n"
             f"  keras.models.load_model({path.name!r}, compile=False).export('saved_model')"
         )
-    if is_text(head):
+    if is_text(file.head):
         proto = SCHEMA.read_text(file, kind)
     elif kind != "Graph" and file.size < _SMALL:  # its weights are elsewhere, so do not seek them
-        proto = SCHEMA.parse(FileRange(file, 0, file.size).read(), kind)
+        proto = SCHEMA.parse(file.read(), kind)
     else:
         proto = SCHEMA.read(file, kind)
     return file, kind, proto

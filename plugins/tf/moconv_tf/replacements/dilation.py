@@ -2,7 +2,7 @@
 
 from moconv import ops
 from moconv.graph import Graph, Node, Op, Value
-from moconv.plugin import graph_replacement, in_all_graphs
+from moconv.plugin import body_replacement
 from moconv_tf.own_ops import BatchToSpace, SpaceToBatch
 from moconv_tf.replacements.blocks import padded
 
@@ -10,14 +10,10 @@ _CONVOLUTIONS = (ops.Convolution, ops.GroupConvolution)
 _ARRANGING = (ops.Transpose, ops.Squeeze, ops.Unsqueeze)
 
 
-@graph_replacement("tf.dilated-convolution", run_before=["tf.lower-space-to-batch"])
+@body_replacement("tf.dilated-convolution", run_before=["tf.lower-space-to-batch"])
 def dilated_convolution(graph: Graph) -> Graph:
-    return in_all_graphs(graph, _with_dilations)
-
-
-def _with_dilations(graph: Graph) -> Graph:
     changes = {}
-    for last in graph.nodes_by_op.get(BatchToSpace.name, ()):
+    for last in graph.nodes_of(BatchToSpace):
         chain, x = [], last.inputs[0]
         while (
             x.producer and x.producer.op in _CONVOLUTIONS + _ARRANGING and len(graph.uses(x)) == 1
@@ -28,7 +24,7 @@ def _with_dilations(graph: Graph) -> Graph:
         is_pair = first and first.op is SpaceToBatch and first.attributes == last.attributes
         if first and is_pair and (y := _dilated(first, chain[::-1], last)) is not None:
             changes[last.outputs[0]] = y
-    return graph.substitute(changes) if changes else graph
+    return graph.substitute(changes)
 
 
 def _dilated(first: Node, chain: list[Node], last: Node) -> Value | None:

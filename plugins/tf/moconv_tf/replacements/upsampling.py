@@ -7,7 +7,7 @@ from moconv.graph import Graph, Node, Value
 from moconv.lowerings.basics import sizes, transpose
 from moconv.lowerings.resize import resize
 from moconv.lowerings.sampling import Sampling
-from moconv.plugin import Constant, Pattern, graph_replacement, in_all_graphs
+from moconv.plugin import Constant, Pattern, body_replacement
 from moconv_tf.own_ops import BatchToSpace
 
 _INTERLEAVED = Pattern(
@@ -18,14 +18,10 @@ _INTERLEAVED = Pattern(
 )
 
 
-@graph_replacement("tf.tiled-upsampling", run_before=["tf.lower-batch-to-space"])
+@body_replacement("tf.tiled-upsampling", run_before=["tf.lower-batch-to-space"])
 def tiled_upsampling(graph: Graph) -> Graph:
-    return in_all_graphs(graph, _with_interpolations)
-
-
-def _with_interpolations(graph: Graph) -> Graph:
     changes = {}
-    for node in graph.nodes_by_op.get(BatchToSpace.name, ()):
+    for node in graph.nodes_of(BatchToSpace):
         bound = _INTERLEAVED.match(node, graph)
         if bound and (y := _upsampled(node.attributes["block"], **bound)) is not None:
             changes[node.outputs[0]] = ops.Unsqueeze(y, [0])
@@ -34,7 +30,7 @@ def _with_interpolations(graph: Graph) -> Graph:
                 for use in graph.uses(node.outputs[0])
                 if use and _drops_first_axis(use)
             }
-    return graph.substitute(changes) if changes else graph
+    return graph.substitute(changes)
 
 
 def _upsampled(

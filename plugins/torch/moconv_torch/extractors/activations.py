@@ -24,12 +24,9 @@ _PLAIN: dict[str, Callable[[Value], Value]] = {
 }  # fmt: skip
 
 
-def _add_plain(name: str, apply: Callable[[Value], Value]) -> None:
-    extractor(f"aten.{name}")(lambda x, node: apply(cast(x, result_type(node))))
-
-
-for _name, _apply in _PLAIN.items():
-    _add_plain(_name, _apply)
+@extractor.each(_PLAIN, prefix="aten.")
+def plain(formula: Callable[[Value], Value], x: Value, node: SourceNode) -> Value:
+    return formula(cast(x, result_type(node)))
 
 
 @extractor("aten.gelu")

@@ -71,34 +71,26 @@ def combined(
     return apply(typed(a, type), typed(b, type))
 
 
-def _add_unary(name: str, apply: Callable[[Value], Value]) -> None:
-    extractor(f"aten.{name}")(lambda x, node: apply(cast(x, result_type(node))))
+@extractor.each(_UNARY, prefix="aten.")
+def unary(formula: Callable[[Value], Value], x: Value, node: SourceNode) -> Value:
+    return formula(cast(x, result_type(node)))
 
 
-def _add_test(name: str, apply: Callable[[Value], Value]) -> None:
-    extractor(f"aten.{name}")(lambda x: apply(x if x.type.is_float else cast(x, types.f32)))
+@extractor.each(_TESTS, prefix="aten.")
+def classify(formula: Callable[[Value], Value], x: Value) -> Value:
+    return formula(x if x.type.is_float else cast(x, types.f32))
 
 
-def _add_binary(name: str, apply: Callable[[Value, Value], Value]) -> None:
-    @extractor(f"aten.{name}")
-    def binary(x: Number, other: Number, node: SourceNode) -> Value:
-        return combined(apply, x, other, node)
+@extractor.each(_BINARY, prefix="aten.")
+def binary(
+    formula: Callable[[Value, Value], Value], x: Number, other: Number, node: SourceNode
+) -> Value:
+    return combined(formula, x, other, node)
 
 
-def _add_comparison(name: str, apply: Callable[[Value, Value], Value]) -> None:
-    @extractor(f"aten.{name}")
-    def compare(x: Value, other: Number) -> Value:
-        return apply(*promoted(x, other))
-
-
-for _name, _unary in _UNARY.items():
-    _add_unary(_name, _unary)
-for _name, _unary in _TESTS.items():
-    _add_test(_name, _unary)
-for _name, _binary in _BINARY.items():
-    _add_binary(_name, _binary)
-for _name, _binary in COMPARISONS.items():
-    _add_comparison(_name, _binary)
+@extractor.each(COMPARISONS, prefix="aten.")
+def compare(formula: Callable[[Value, Value], Value], x: Value, other: Number) -> Value:
+    return formula(*promoted(x, other))
 
 
 def _times(x: Number, alpha: Number, node: SourceNode) -> Number:

@@ -7,10 +7,10 @@ from moconv import ops
 from moconv.graph import Value, constant, types
 from moconv.lowerings.basics import (
     along,
-    arange,
     cast,
     concat,
     element_count,
+    numbered,
     part,
     shape_of,
     size,
@@ -33,7 +33,7 @@ Indices: TypeAlias = tuple[Value | None, ...]
 @extractor(CELLS)
 def cells_of(x: Value) -> Value:
     """Each element's place in the flattened tensor."""
-    return ops.Reshape(arange(element_count(shape_of(x))), shape_of(x))
+    return numbered(shape_of(x))
 
 
 @extractor(WRITTEN)

@@ -58,7 +58,7 @@ def baddbmm(x: Value, batch1: Value, batch2: Value, beta: float = 1, alpha: floa
 
 @extractor("aten.einsum")
 def einsum(equation: str, tensors: tuple[Value, ...], path: Ints = ()) -> Value:
-    return ops.Einsum(*tensors, equation=equation.replace(" ", ""))
+    return ops.Einsum(*tensors, equation=equation)
 
 
 @extractor("aten.scaled_dot_product_attention")

@@ -21,46 +21,45 @@ def _reduced(op: Op, x: Value, dim: Axes, keepdim: bool) -> Value:
     return op(x, axes_of(x, dim), keep_dims=keepdim) if x.rank else x
 
 
-def _add_reduction(name: str, op: Op) -> None:
-    @extractor(f"aten.{name}")
-    def reduction(x: Value, node: SourceNode, dim: Axes = (), keepdim: bool = False) -> Value:
-        return _reduced(
-            op, cast(x, types.boolean if "Logical" in op.name else result_type(node)), dim, keepdim
-        )
+_REDUCTIONS = {
+    "all": ops.ReduceLogicalAnd, "any": ops.ReduceLogicalOr, "mean": ops.ReduceMean,
+    "prod": ops.ReduceProd, "sum": ops.ReduceSum,
+}  # fmt: skip
 
 
-def _add_extreme(mode: Literal["max", "min"], reduction: Op, pairwise: Op) -> None:
-    def as_numbers(x: Value) -> Value:
-        return cast(x, types.i32) if x.type is types.boolean else x
-
-    @extractor(f"aten.arg{mode}")
-    def index(x: Value, dim: int | None = None, keepdim: bool = False) -> Value:
-        if dim is None:
-            return ops.Reshape(index(ops.Reshape(x, [-1]), 0), [1] * x.rank * keepdim)
-        found = index_of_extreme(as_numbers(x), dim, mode)
-        return found if keepdim else ops.Squeeze(found, [dim])
-
-    @extractor(f"aten.{mode}", f"aten.a{mode}")
-    def extreme(
-        x: Value,
-        node: SourceNode,
-        other: Value | None = None,
-        dim: Axes = (),
-        keepdim: bool = False,
-    ) -> Sequence[Value]:
-        if other is not None:
-            return [combined(pairwise, x, other, node)]
-        y = _reduced(reduction, as_numbers(x), dim, keepdim)
-        return [y, index(x, dim, keepdim)] if isinstance(dim, int) else [y]
+@extractor.each(_REDUCTIONS, prefix="aten.")
+def reduction(op: Op, x: Value, node: SourceNode, dim: Axes = (), keepdim: bool = False) -> Value:
+    x = cast(x, types.boolean if "Logical" in op.name else result_type(node))
+    return _reduced(op, x, dim, keepdim)
 
 
-_add_reduction("all", ops.ReduceLogicalAnd)
-_add_reduction("any", ops.ReduceLogicalOr)
-_add_reduction("mean", ops.ReduceMean)
-_add_reduction("prod", ops.ReduceProd)
-_add_reduction("sum", ops.ReduceSum)
-_add_extreme("max", ops.ReduceMax, ops.Maximum)
-_add_extreme("min", ops.ReduceMin, ops.Minimum)
+def _as_numbers(x: Value) -> Value:
+    return cast(x, types.i32) if x.type is types.boolean else x
+
+
+@extractor.each({"aten.argmax": "max", "aten.argmin": "min"})
+def arg_extreme(
+    mode: Literal["max", "min"], x: Value, dim: int | None = None, keepdim: bool = False
+) -> Value:
+    if dim is None:
+        return ops.Reshape(arg_extreme(mode, ops.Reshape(x, [-1]), 0), [1] * x.rank * keepdim)
+    found = index_of_extreme(_as_numbers(x), dim, mode)
+    return found if keepdim else ops.Squeeze(found, [dim])
+
+
+@extractor.each({"max": "max", "amax": "max", "min": "min", "amin": "min"}, prefix="aten.")
+def extreme(
+    mode: Literal["max", "min"],
+    x: Value,
+    node: SourceNode,
+    other: Value | None = None,
+    dim: Axes = (),
+    keepdim: bool = False,
+) -> Sequence[Value]:
+    if other is not None:
+        return [combined(ops.Maximum if mode == "max" else ops.Minimum, x, other, node)]
+    y = _reduced(ops.ReduceMax if mode == "max" else ops.ReduceMin, _as_numbers(x), dim, keepdim)
+    return [y, arg_extreme(mode, x, dim, keepdim)] if isinstance(dim, int) else [y]
 
 
 @extractor("aten.std", "aten.std_mean", "aten.var", "aten.var_mean")

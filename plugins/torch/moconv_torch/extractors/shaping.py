@@ -14,6 +14,7 @@ from moconv.lowerings.basics import (
     part,
     shape_of,
     squeeze_all,
+    swap_axes,
     transpose,
     vector,
 )
@@ -93,9 +94,7 @@ def permute(x: Value, dims: Ints) -> Value:
 
 @extractor("aten.transpose")
 def transpose_(x: Value, dim0: int, dim1: int) -> Value:
-    order = list(range(x.rank))
-    order[dim0], order[dim1] = order[dim1], order[dim0]
-    return transpose(x, order)
+    return swap_axes(x, dim0, dim1)
 
 
 @extractor("aten.swapaxes")

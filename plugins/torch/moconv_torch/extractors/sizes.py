@@ -1,16 +1,24 @@
 """Arithmetic on sizes, which PyTorch records as Python's own operators."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import reduce
 
 from moconv import ConversionError, ops
-from moconv.graph import Value, constant, types
+from moconv.graph import Value, types
 from moconv.lowerings.arithmetic import floor_divide, power
-from moconv.lowerings.basics import cast, element_count, require, scalar, shape_of, size
-from moconv.lowerings.control import conditional
-from moconv.plugin import Body, Extractors
+from moconv.lowerings.basics import (
+    cast,
+    element_count,
+    is_known_false,
+    require,
+    scalar,
+    shape_of,
+    size,
+)
+from moconv.plugin import Extractors
+from moconv.source import SourceNode
 from moconv_torch.extractors.arithmetic import COMPARISONS, combined
-from moconv_torch.extractors.conventions import Sizes, promoted
+from moconv_torch.extractors.conventions import Number, promoted
 from moconv_torch.guards import GUARDED
 
 extractor = Extractors(by_name=True)
@@ -29,29 +37,26 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
 }  # fmt: skip
 
 
-def _add_binary(operator: str, apply: Callable[[Value, Value], Value]) -> None:
-    extractor(operator)(lambda a, b, node: combined(apply, a, b, node))
+@extractor.each(_BINARY)
+def binary(
+    formula: Callable[[Value, Value], Value], a: Number, b: Number, node: SourceNode
+) -> Value:
+    return combined(formula, a, b, node)
 
 
-def _add_comparison(name: str, apply: Callable[[Value, Value], Value]) -> None:
-    extractor(f"_operator.{name}")(lambda a, b: apply(*promoted(a, b)))
+@extractor.each(COMPARISONS, prefix="_operator.")
+def compare(formula: Callable[[Value, Value], Value], a: Number, b: Number) -> Value:
+    return formula(*promoted(a, b))
 
 
-def _add_unary(operator: str, apply: Callable[[Value], Value]) -> None:
-    @extractor(operator)
-    def unary(a: Value | None = None, x: Value | None = None) -> Value:
-        """Python's functions name their argument either way."""
-        if (operand := x if a is None else a) is None:
-            raise ConversionError("its argument is missing")
-        return apply(operand)
-
-
-for _operator, _binary in _BINARY.items():
-    _add_binary(_operator, _binary)
-for _operator, _binary in COMPARISONS.items():
-    _add_comparison(_operator, _binary)
-for _operator, _unary in _UNARY.items():
-    _add_unary(_operator, _unary)
+@extractor.each(_UNARY)
+def unary(
+    formula: Callable[[Value], Value], a: Value | None = None, x: Value | None = None
+) -> Value:
+    """Python's functions name their argument either way."""
+    if (operand := x if a is None else a) is None:
+        raise ConversionError("its argument is missing")
+    return formula(operand)
 
 
 @extractor("aten.sym_size")
@@ -72,16 +77,8 @@ def item(x: Value) -> Value:
 @extractor(GUARDED)
 def guarded(x: Value, checks: tuple[Value, ...]) -> Value:
     holds = reduce(ops.LogicalAnd, checks)
-    if holds.known is not None and holds.known.dtype == bool and not holds.known:
+    if is_known_false(holds):
         raise ConversionError(
             "PyTorch has assumed other sizes. Export it at the ones that you need."
         )
     return require(x, holds)
-
-
-@extractor("higher_order.cond")
-def cond(
-    argument_0: Value, argument_1: Body, argument_2: Body, argument_3: Sizes = ()
-) -> Sequence[Value]:
-    operands = [x if isinstance(x, Value) else constant(x) for x in argument_3]
-    return conditional(argument_0, operands, argument_1, argument_2)

@@ -4,13 +4,11 @@ from collections.abc import Callable
 from math import prod
 from typing import Any, Literal
 
-import numpy as np
-
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value
 from moconv.graph.dims import static
 from moconv.lowerings import pooling
-from moconv.lowerings.basics import arange, element_count, move_axis, pad_axis, size, sizes, vector
+from moconv.lowerings.basics import arange, element_count, pad_axis, size, sizes, transpose, vector
 from moconv.lowerings.convolution import add_bias, convolution, transposed_convolution
 from moconv.lowerings.padding import Window
 from moconv.plugin import Extractors
@@ -126,10 +124,8 @@ def im2col(x: Value, kernel_size: Ints, dilation: Ints, padding: Ints, stride: I
     def apply(x: Value) -> Value:
         y = x
         for at in (1, 0):
-            taps = np.arange(window.kernel[at])[:, None] * window.dilations[at]
-            cells = arange(window.positions(x, at)) * window.strides[at] + taps
-            y = ops.Gather(pad_axis(y, 2 + at, *window.pads(x, at)), cells, 2 + at)
+            y = ops.Gather(pad_axis(y, 2 + at, *window.pads(x, at)), window.cells(x, at), 2 + at)
         shape = vector(size(x, 0), size(x, 1) * prod(window.kernel), -1)
-        return ops.Reshape(move_axis(y, 4, 3), shape)
+        return ops.Reshape(transpose(y, [0, 1, 3, 5, 2, 4]), shape)
 
     return _batched(x, 2, apply)

@@ -17,6 +17,7 @@ from moconv.lowerings.basics import (
     part,
     scalar,
     size,
+    stack,
     unsqueeze,
     vector,
 )
@@ -94,7 +95,7 @@ def projected_attention(
     y, key, value = _attend(query, key, value, mask, score_bias, cache, **scoring)
     if not may_equal(key.dims[-1], value.dims[-1]):
         return y, None
-    return y, concat([ops.Unsqueeze(key, [0]), ops.Unsqueeze(value, [0])], 0)
+    return y, stack([key, value], 0)
 
 
 @extractor("com.microsoft.QAttention", passes_on=_attend)
@@ -214,9 +215,8 @@ def group_query_attention(
     if score_bias is not None:
         bias += pad_axis(score_bias, -1, 0, size(key, 2) - size(score_bias, -1))
     keys, values = key, value
-    if (
-        sinks is not None or smooth_softmax == 1
-    ):  # one more key, whose score is fixed and value is 0
+    if sinks is not None or smooth_softmax == 1:
+        # One more key, whose score is fixed and whose value is 0.
         keys, values, bias = (
             pad_axis(x, axis, 0, 1) for x, axis in ((key, 2), (value, 2), (bias, 3))
         )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from moconv import ConversionError
+from moconv.errors import within
 from moconv.graph import SourceFile, Tensor, types
 from moconv.protobuf import Schema, payload
 
@@ -23,12 +23,10 @@ _SCHEMA = Schema(
 
 
 def read_blobs(file: SourceFile) -> dict[str, tuple[Tensor, ...]]:
-    try:
+    with within(f"cannot read {file.path.name!r}"):
         net = _SCHEMA.read(file, "Net")
         layers = [layer for layer in (*net.layers, *net.layer) if layer.blobs]
         return {layer.name: tuple(_tensor(blob, file) for blob in layer.blobs) for layer in layers}
-    except ConversionError as error:
-        raise ConversionError(f"cannot read {file.path.name!r}: {error}") from error
 
 
 def _tensor(blob: Any, file: SourceFile) -> Tensor:

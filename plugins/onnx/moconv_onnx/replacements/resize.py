@@ -1,53 +1,11 @@
 """ONNX's Resize stays one op until the idiom around it has been recognised."""
 
-from typing import Literal, TypeAlias
-
-import numpy as np
-
 from moconv import ops
-from moconv.graph import Dim, Ints, Node, Range, Shape, Value, op, types
-from moconv.graph.dims import as_size
-from moconv.lowerings.basics import cast, sizes
-from moconv.lowerings.resize import resize, scaled_lengths
-from moconv.lowerings.sampling import Sampling
+from moconv.graph import Node, Value
+from moconv.lowerings.basics import sizes
+from moconv.lowerings.resize import resize
 from moconv.plugin import Pattern, op_replacement, pattern_replacement
-
-Policy: TypeAlias = Literal["stretch", "not_larger", "not_smaller"]
-
-
-@op(name="onnx.Resize")
-def Resize(
-    x: Value, amounts: Value, *crop: Value, axes: Ints, policy: Policy, sampling: Sampling
-) -> Shape:
-    """The amounts, one for each axis, are sizes if they are integers and else scales."""
-    dims = list(x.dims)
-    counts, _ = _counts_and_scales(x, amounts, axes, policy)
-    for at, (axis, count) in enumerate(zip(axes, counts.elements(), strict=True)):
-        dims[axis] = as_size(count)
-        if amounts.type.is_float and amounts.known is not None and isinstance(count, Range):
-            dims[axis] = _scaled(x.dims[axis], amounts.known[at])
-    return tuple(dims)
-
-
-def _scaled(dim: Dim, scale: np.float32) -> Dim:
-    """Sizes are computed in one vector, so a single unknown length hides them all."""
-    if isinstance(dim, int):
-        return int(np.float32(dim) * scale)
-    return dim if scale == 1 else Range()
-
-
-def _counts_and_scales(
-    x: Value, amounts: Value, axes: Ints, policy: Policy
-) -> tuple[Value, Value | None]:
-    lengths = sizes(x, axes)
-    if amounts.type.is_float:
-        return scaled_lengths(lengths, amounts), amounts
-    if policy == "stretch":
-        return amounts, None
-    pick = ops.ReduceMin if policy == "not_larger" else ops.ReduceMax
-    scale = pick(cast(amounts, types.f32) / cast(lengths, types.f32), [0])
-    counts = cast(ops.Floor(cast(lengths, types.f32) * scale + 0.5), types.i64)
-    return counts, ops.Broadcast(scale, [len(axes)])
+from moconv_onnx.own_ops import Resize, counts_and_scales
 
 
 @op_replacement("onnx.lower-resize", Resize, run_before=["lowered"])
@@ -56,7 +14,7 @@ def lower_resize(node: Node) -> Value | None:
     if x.shape is None:  # saving will ask for the shape
         return None
     axes, policy, sampling = (node.attributes[name] for name in ("axes", "policy", "sampling"))
-    counts, scales = _counts_and_scales(x, amounts, axes, policy)
+    counts, scales = counts_and_scales(x, amounts, axes, policy)
     if scales is not None and not crop and _may_keep_all_sizes(scales):
         # onnxruntime and PyTorch copy the input when the scales are too slight to change a size.
         is_same = ops.ReduceLogicalAnd(ops.Equal(counts, sizes(x, axes)), [0])

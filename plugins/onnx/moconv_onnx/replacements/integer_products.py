@@ -1,15 +1,10 @@
 """Products of 8-bit integers are taken in floats, and nearly always cast straight back to them."""
 
 from moconv import ops
-from moconv.graph import Node, Shape, Value, op, types
+from moconv.graph import Node, Value, types
 from moconv.lowerings.basics import cast
 from moconv.plugin import Pattern, op_replacement, pattern_replacement
-
-
-@op(name="onnx.Whole", type=types.i32)
-def Whole(x: Value) -> Shape:
-    """Floats that are whole numbers already, as integers."""
-    return x.shape
+from moconv_onnx.own_ops import Whole
 
 
 @pattern_replacement(

@@ -2,6 +2,10 @@
 
 from moconv.protobuf import Schema
 
+# The kinds of attribute.
+FLOAT, INT, STRING, TENSOR, GRAPH, FLOATS, INTS, STRINGS = range(1, 9)
+SPARSE_TENSOR = 11
+
 SCHEMA = Schema(
     "moconv.onnx",
     {

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from moconv import ConversionError, UsageError
 from moconv.companions import companions, only
-
-_HEAD_SIZE = 4096
+from moconv.formats import HEAD_SIZE
 
 
 def is_parameters(head: bytes) -> bool:
@@ -35,7 +34,7 @@ def find_pair(path: Path, input_symbol: str | None) -> tuple[Path, Path | None]:
 
 def _is_symbol_file(path: Path) -> bool:
     with path.open("rb") as file:
-        head = file.read(_HEAD_SIZE)
+        head = file.read(HEAD_SIZE)
     is_named_so = path.name.lower().endswith("-symbol.json")
     return is_symbol(head) or (is_named_so and not is_parameters(head))
 

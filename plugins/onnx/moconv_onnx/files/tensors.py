@@ -15,6 +15,7 @@ ELEMENT_TYPES = {
     9: types.boolean, 10: types.f16, 11: types.f64, 12: types.u32, 13: types.u64, 16: types.bf16,
     21: types.u4, 22: types.i4, 25: types.u2,
 }  # fmt: skip
+TYPE_CODES = {type: code for code, type in ELEMENT_TYPES.items()}
 _TYPED_FIELDS = {
     types.f32: "float_data", types.f64: "double_data", types.i64: "int64_data",
     types.u32: "uint64_data", types.u64: "uint64_data",

@@ -61,4 +61,4 @@ def ToRows(maps: Value) -> Shape:
     return maps.dims[0], product(maps.dims[1:])
 
 
-OPS = [Convolution, Pooling, ToMaps, ToRows]
+ALL = [Convolution, Pooling, ToMaps, ToRows]

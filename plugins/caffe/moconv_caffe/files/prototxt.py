@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from moconv import ConversionError
-from moconv.graph import FileRange, SourceFile
+from moconv.graph import SourceFile
 
 Message: TypeAlias = dict[str, list[Any]]
 """Every field is a list. A word such as MAX is kept as text."""
@@ -24,7 +24,7 @@ class _SyntaxError(Exception):
 def read_prototxt(file: SourceFile) -> Message:
     if file.size > LARGEST_FILE:
         raise ConversionError(f"{file.path.name!r} takes over 64 MB. Name the deploy prototxt.")
-    text = FileRange(file, 0, file.size).read().decode("utf-8-sig", "replace")
+    text = file.read().decode("utf-8-sig", "replace")
     position = 0
 
     def tokens() -> Iterator[str]:

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 from moconv import ConversionError
 from moconv.graph import Dim, Range, Tensor, constant, types
 from moconv.source import Port, SourceGraph, SourceNode
+from moconv_onnx.files import schema
+from moconv_onnx.files.tensors import ELEMENT_TYPES, TensorReader
 from moconv_onnx.functions import LocalFunctions
-from moconv_onnx.tensors import ELEMENT_TYPES, TensorReader
 
 NEWEST_OPSET = 29
 
-_FLOAT, _INT, _STRING, _TENSOR, _GRAPH, _FLOATS, _INTS, _STRINGS = range(1, 9)
-_SPARSE_TENSOR = 11
 _MEMORY_HINT = "consumed_inputs"  # before opset 6; it never changed a result
 _CONSTANT_TYPES = {
     "value_float": types.f32, "value_floats": types.f32,
@@ -137,23 +136,23 @@ class GraphReader(NamedTuple):
     def _attribute(self, proto: Any) -> Any:
         """Its value. No extractor accepts the Ellipsis that stands for a kind we do not read."""
         kind = proto.type
-        if kind == _INT:
+        if kind == schema.INT:
             return proto.i
-        if kind == _INTS:
+        if kind == schema.INTS:
             return tuple(proto.ints)
-        if kind == _FLOAT:
+        if kind == schema.FLOAT:
             return proto.f
-        if kind == _FLOATS:
+        if kind == schema.FLOATS:
             return tuple(proto.floats)
-        if kind == _STRING:
+        if kind == schema.STRING:
             return proto.s.decode(errors="replace")
-        if kind == _STRINGS:
+        if kind == schema.STRINGS:
             return tuple(text.decode(errors="replace") for text in proto.strings)
-        if kind == _TENSOR:
+        if kind == schema.TENSOR:
             return self.tensors.read(proto.t, proto.t.name or proto.name)
-        if kind == _SPARSE_TENSOR:
+        if kind == schema.SPARSE_TENSOR:
             return self.tensors.sparse(proto.sparse_tensor)
-        return self.graph(proto.g) if kind == _GRAPH else ...
+        return self.graph(proto.g) if kind == schema.GRAPH else ...
 
 
 def _add(node: SourceNode, nodes: list[SourceNode], constants: dict[str, Tensor]) -> None:

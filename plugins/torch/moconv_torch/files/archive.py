@@ -38,7 +38,7 @@ DAMAGE = (
 class Archive:
     def __init__(self, file: SourceFile) -> None:
         self._file = file
-        if FileRange(file, 0, 1).read() == b"\x80":
+        if file.head.startswith(b"\x80"):
             raise ConversionError(_HOW_TO_EXPORT)
         with file.open() as stream, ZipFile(stream) as archive:
             self._entries = {x.filename.partition("/")[2]: x for x in archive.infolist()}

@@ -5,7 +5,7 @@ from typing import Any
 
 from moconv.graph import ElementType, Ints, types
 from moconv.source import Input, Port, SourceGraph, SourceNode
-from moconv_torch.archive import ELEMENT_TYPES, is_contiguous
+from moconv_torch.files.archive import ELEMENT_TYPES, is_contiguous
 from moconv_torch.writes import Writes, alias
 
 _WITHOUT_EFFECT = {

@@ -1,0 +1,1 @@
+"""The two files of a model: the prototxt and its weights."""
