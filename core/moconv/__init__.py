@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from moconv.api import convert
 from moconv.errors import (
     ConversionError,
     MoconvError,
@@ -13,13 +12,14 @@ from moconv.errors import (
     UsageError,
     VerificationError,
 )
-from moconv.hookspecs import hookimpl
-from moconv.registry import Registry
 from moconv.watcher import Watcher
 
 if TYPE_CHECKING:
+    from moconv.api import convert
+    from moconv.hookspecs import hookimpl
     from moconv.inspection import inspect
     from moconv.model import Model
+    from moconv.registry import Registry
     from moconv.verification import verify
 
 __all__ = [
@@ -28,8 +28,11 @@ __all__ = [
     "inspect", "verify",
 ]  # fmt: skip
 
-# These bring in numpy, which `moconv --help` and `moconv plugins` can do without.
-_MODULES = {"Model": "model", "inspect": "inspection", "verify": "verification"}
+# Imports are half of a small conversion, so each command pays only for those that it needs.
+_MODULES = {
+    "Model": "model", "Registry": "registry", "convert": "api", "hookimpl": "hookspecs",
+    "inspect": "inspection", "verify": "verification",
+}  # fmt: skip
 
 
 def __getattr__(name: str) -> object:

@@ -10,8 +10,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import TextIOWrapper
 
-from moconv.cli.commands import moconv
-
 
 @contextmanager
 def _termination_as_interrupt() -> Iterator[None]:
@@ -30,7 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: 0, 1 for a model that cannot be converted, 2 for wrong usage."""
     if "numpy" not in sys.modules:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads only slow the start
-    # A conversion makes many objects and drops few, so collecting, now or at exit, is wasted.
+    # Imports and a conversion make many objects and drop few, so collecting is wasted.
     was_collecting = gc.isenabled()
     gc.disable()
     atexit.register(gc.freeze)
@@ -38,6 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if isinstance(stream, TextIOWrapper):  # a name must not fail a locale that cannot show it
             stream.reconfigure(errors="backslashreplace")
     try:
+        from moconv.cli.commands import moconv
+
         with _termination_as_interrupt():
             moconv.main(arguments, prog_name="moconv")
     finally:

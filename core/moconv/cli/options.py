@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from moconv import api
+from moconv.api import convert
 from moconv.formats import Option
 from moconv.formats.tables import advice_on_flag
 from moconv.registry import Registry
@@ -33,7 +33,7 @@ def _option(declared: Option, group: str) -> GroupedOption:
 
 
 def of_convert(only: Sequence[str] = ()) -> Iterator[GroupedOption]:
-    for name, annotation in api.convert.__annotations__.items():
+    for name, annotation in convert.__annotations__.items():
         for flag in getattr(annotation, "__metadata__", ()) if name in (only or [name]) else ():
             yield _option(Option(name, flag.help, flag.type, flag.metavar, flag.short), flag.group)
 

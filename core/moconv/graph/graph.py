@@ -3,6 +3,7 @@
 So nothing is ever dead, and a rewritten graph shares every untouched node with the old one.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
@@ -58,10 +59,10 @@ class Graph:
 
     @cached_property
     def nodes_by_op(self) -> Mapping[str, list[Node]]:
-        groups: dict[str, list[Node]] = {}
+        groups = defaultdict(list)
         for node in self.nodes:
-            groups.setdefault(node.op.name, []).append(node)
-        return groups
+            groups[node.op.name].append(node)
+        return dict(groups)
 
     def nodes_of(self, *ops: Declaration) -> list[Node]:
         """Op by op, and in order for each."""
@@ -74,12 +75,12 @@ class Graph:
 
     @cached_property
     def _uses(self) -> Mapping[Value, list[Node | None]]:
-        uses: dict[Value, list[Node | None]] = {}
+        uses: dict[Value, list[Node | None]] = defaultdict(list)
         for node in self.nodes:
             for value in node.inputs:
-                uses.setdefault(value, []).append(node)
+                uses[value].append(node)
         for value in self.outputs:
-            uses.setdefault(value, []).append(None)
+            uses[value].append(None)
         return uses
 
     def uses(self, value: Value) -> Sequence[Node | None]:

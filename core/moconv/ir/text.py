@@ -1,6 +1,8 @@
 """How names, types and attribute values are spelled in the XML."""
 
 import re
+from collections.abc import Mapping
+from functools import cache
 from math import isinf
 
 from moconv.graph import ElementType, Metadata, Shape
@@ -32,6 +34,7 @@ def tensor_name(name: str) -> str:
     return escaped(name).replace(",", "\\,")
 
 
+@cache
 def precision(type: ElementType) -> str:
     if type.name == "boolean":
         return "BOOL"
@@ -50,6 +53,11 @@ def attribute(value: object) -> str:
     if isinstance(value, float) and isinf(value):  # older runtimes misread "inf"
         return str(LARGEST_F32 if value > 0 else -LARGEST_F32)
     return escaped(value) if isinstance(value, str) else str(value)
+
+
+def data(spelling: Mapping[str, str], attributes: Mapping[str, object]) -> str:
+    pairs = [f' {spelling.get(key, key)}="{attribute(x)}"' for key, x in attributes.items()]
+    return f"<data{''.join(pairs)}/>"
 
 
 def layout(spelled: str) -> str:

@@ -115,19 +115,14 @@ class _GraphWriter:
         return self._layer(f"{name}/assign", "Assign", "opset6", data, [value], [unused])
 
     def _node(self, node: Node) -> None:
-        op, nested = node.op, bodies(node)
-        data = "".join(
-            [
-                f' {op.spelling.get(key, key)}="{text.attribute(value)}"'
-                for key, value in (*node.attributes.items(), *op.fixed.items())
-                if not nested  # a port map says the rest
-            ]
-        )
-        extra = "".join([self._body(node, key, body) for key, body in nested.items()])
+        op, data, extra = node.op, "", ""
+        if nested := node.attributes and bodies(node):  # their port maps say the rest
+            extra = "".join([self._body(node, key, body) for key, body in nested.items()])
+        elif node.attributes or op.fixed:
+            data = text.data(op.spelling, {**node.attributes, **op.fixed})
         name = node.origin or op.name
         if node.origin and not node.outputs[0].name:
             name = f"{name}/{op.name}"
-        data = data and f"<data{data}/>"
         self._layer(name, op.name, str(op.opset), data, node.inputs, node.outputs, extra)
 
     def _body(self, node: Node, key: str, body: Graph) -> str:
