@@ -115,7 +115,11 @@ def convert(
     **frontend_options: Any,
 ) -> "Model":
     """Convert a model. Each option takes its flag's text, or the same as plain Python values."""
-    from moconv import pipeline, preprocessing  # they bring in numpy, which `--help` does without
+    # `--help` does without these. numpy goes first, since it loads slowly below nested imports:
+    # Python then maps and unmaps a block of its stack a thousand times.
+    import numpy  # noqa: F401
+
+    from moconv import pipeline, preprocessing
     from moconv.source.selection import parse_ends
 
     given = [x for x in (model, input_model, saved_model_dir, input_meta_graph) if x is not None]

@@ -151,6 +151,8 @@ def _field_at(file: BufferedReader, position: int, end: int) -> tuple[int, int, 
 
 def read_varint(data: bytes, start: int) -> tuple[int, int]:
     """The number, and the offset behind it."""
+    if start < len(data) and data[start] < 0x80:
+        return data[start], start + 1
     number = 0
     for count, byte in enumerate(data[start : start + 10]):
         number |= (byte & 0x7F) << 7 * count

@@ -47,9 +47,9 @@ def unfolded(op: Declaration, inputs: Sequence[Value], **attributes: Any) -> Val
 
 
 def _as_values(op: Declaration, operands: Sequence[Operand]) -> list[Value]:
-    inputs = [constant(x) if isinstance(x, np.ndarray) else x for x in operands]
+    inputs = list(operands)
     if op.alike:
-        alike = inputs[op.alike]
+        alike = [constant(x) if isinstance(x, np.ndarray) else x for x in inputs[op.alike]]
         types = {operand.type for operand in alike if isinstance(operand, Value)}
         if len(types) > 1:
             names = " and ".join(sorted(type.name for type in types))
@@ -80,7 +80,7 @@ def _fold(node: Node, outputs: Outputs) -> list[Value] | None:
         return [constant(tensors[0].permuted(node.inputs[1].ints("the order of axes")))]
     if read > FOLD_INPUT_LIMIT or written > max(read, FOLD_GROWTH_LIMIT):
         return None
-    results = _evaluate(node, [tensor.read() for tensor in tensors], types)
+    results = _evaluate(node, [value.array("an operand") for value in node.inputs], types)
     return None if results is None else [constant(result) for result in results]
 
 

@@ -87,12 +87,13 @@ Data: TypeAlias = bytes | FileRange | Permuted
 class Tensor:
     """Little-endian, row-major elements."""
 
-    __slots__ = ("data", "shape", "type")
+    __slots__ = ("data", "nbytes", "shape", "type")
 
     def __init__(self, type: ElementType, shape: Ints, data: Data) -> None:
         self.type = type
         self.shape = shape
         self.data = data
+        self.nbytes: int = len(data) if isinstance(data, bytes) else data.size
         if shape and min(shape) < 0:
             raise ConversionError(f"its shape {list(shape)} has a negative size")
         needed = -(-prod(shape) * type.bits // 8)
@@ -108,10 +109,6 @@ class Tensor:
     def permuted(self, order: Ints) -> "Tensor":
         """With its axes in another order. The elements are moved only when they are read."""
         return Tensor(self.type, tuple([self.shape[axis] for axis in order]), Permuted(self, order))
-
-    @property
-    def nbytes(self) -> int:
-        return len(self.data) if isinstance(self.data, bytes) else self.data.size
 
     def read(self) -> Array:
         """The elements as a read-only array. This loads a tensor that was left in its file."""

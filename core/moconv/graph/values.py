@@ -85,7 +85,7 @@ class Value:
         """The elements of a value that has to be a constant. `what` names it in the error."""
         if self.tensor is None:
             raise ConversionError(f"{what} must be constant, but the model computes it as it runs")
-        return self.tensor.read()
+        return self.tensor.read() if self.known is None else self.known
 
     def ints(self, what: str) -> Ints:
         return tuple(map(int, self.array(what).ravel().tolist()))

@@ -63,10 +63,14 @@ class _Region:
         while pending:
             value = pending.pop()
             for node in (value.producer, *graph.uses(value)):
-                if node is None or node in self.nodes or permuting.data_rank(node) != self._rank:
+                if node is None or node in self.nodes:
                     continue
-                joined = [*permuting.data_inputs(node), *node.outputs]
-                joined = [x for x in joined if x.rank == self._rank and not x.tensor]
+                inputs = permuting.data_inputs(node)
+                if not inputs or max([x.rank for x in inputs]) != self._rank:
+                    continue
+                joined = [
+                    x for x in (*inputs, *node.outputs) if x.rank == self._rank and not x.tensor
+                ]
                 if value in joined:
                     self.nodes[node] = None
                     pending += [x for x in joined if x not in self.values]
@@ -80,8 +84,9 @@ class _Region:
         votes = Counter(inverse(order_of(node)) for node in sources)
         uses = (use for x in self.values for use in self._graph.uses(x))
         votes.update(order_of(use) for use in uses if use and _is_transpose(use))
-        order = min((order for order, _ in votes.most_common(_MOST_CANDIDATES)), key=self._cost)
-        gain = self._cost(tuple(range(self._rank))) - self._cost(order)
+        costs = {order: self._cost(order) for order, _ in votes.most_common(_MOST_CANDIDATES)}
+        order = min(costs, key=costs.__getitem__)
+        gain = self._cost(tuple(range(self._rank))) - costs[order]
         if gain:
             return order if gain > 0 else None
         follows_convolution = any(

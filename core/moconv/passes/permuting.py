@@ -34,10 +34,6 @@ def data_inputs(node: Node) -> Sequence[Value]:
     return inputs[:1] if op in (ops.ShapeOf, *_PER_AXIS_INPUTS, *_AXIS_ATTRIBUTE) else ()
 
 
-def data_rank(node: Node) -> int:
-    return max([x.rank for x in data_inputs(node)], default=0)
-
-
 def order_left(node: Node, order: Ints) -> Ints:
     """The order of the output's axes when the input's are in this one."""
     if node.outputs[0].rank == len(order):
