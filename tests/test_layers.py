@@ -23,8 +23,9 @@ MAY_IMPORT = {
     "lowerings": {"graph", "ops"},
     "passes": {"graph", "ops", "lowerings", "plugin"},
     "compression": {"graph", "ops"},
-    "weights": {"graph", "compression"},
-    "ir": {"graph", "ops", "lowerings", "plugin", "compression", "weights"},
+    "background": set(),
+    "weights": {"background", "graph", "compression"},
+    "ir": {"graph", "ops", "lowerings", "plugin", "background", "compression", "weights"},
     "preprocessing": {"graph", "ops", "lowerings", "source"},
     "pass_runner": {"graph", "registry", "rewriting", "schedule", "watcher"},
     "destination": set(),
@@ -53,6 +54,7 @@ MAY_IMPORT = {
     "verification": {"api", "formats", "graph", "model", "registry", "source"},
 }
 PUBLIC = (
+    "background",
     "companions",
     "compression",
     "errors",

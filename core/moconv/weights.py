@@ -1,10 +1,10 @@
 """For output formats: streams tensors into files, and tells which are equal."""
 
 from collections.abc import Callable, Iterator
-from typing import BinaryIO
 
 import numpy as np
 
+from moconv.background import BackgroundFile
 from moconv.graph import FileRange, Tensor
 from moconv.graph.tensor import Data, Permuted
 
@@ -16,7 +16,7 @@ _ALIGNMENT = 64
 class WeightsFile:
     """A file of nothing but tensors, each aligned, and equal ones stored once."""
 
-    def __init__(self, file: BinaryIO, advance: Callable[[int], None]) -> None:
+    def __init__(self, file: BackgroundFile, advance: Callable[[int], None]) -> None:
         self._file = file
         self._advance = advance
         self._contents = Contents()
@@ -39,8 +39,8 @@ class WeightsFile:
         return self._offsets[key]
 
     def _align(self, size: int) -> int:
-        end = self._file.tell()
-        return end + self._file.write(bytes(-end % (_ALIGNMENT if size >= _ALIGNMENT else 8)))
+        self._file.write(bytes(-self._file.tell() % (_ALIGNMENT if size >= _ALIGNMENT else 8)))
+        return self._file.tell()
 
 
 class Contents:
@@ -73,12 +73,13 @@ class Contents:
         return self._digests[data]
 
 
-def write_whole(file: BinaryIO, tensor: Tensor, advance: Callable[[int], None]) -> None:
-    file.writelines(_pieces(tensor.data))
-    advance(tensor.nbytes)
+def write_whole(file: BackgroundFile, tensor: Tensor, advance: Callable[[int], None]) -> None:
+    for piece in _pieces(tensor.data):
+        file.write(piece)
+        advance(len(piece))
 
 
-def write_halved(file: BinaryIO, tensor: Tensor, advance: Callable[[int], None]) -> bool:
+def write_halved(file: BackgroundFile, tensor: Tensor, advance: Callable[[int], None]) -> bool:
     """Append a float32 tensor as float16, or nothing where float16 cannot hold it."""
     from moconv.compression import Halver
 
@@ -87,7 +88,7 @@ def write_halved(file: BinaryIO, tensor: Tensor, advance: Callable[[int], None])
         file.write(halver.convert(np.frombuffer(piece, "<f4")).data)
         advance(len(piece))
     if not halver.fits:
-        file.truncate(file.seek(start))
+        file.truncate(start)
     return halver.fits
 
 

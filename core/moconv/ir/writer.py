@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
+from moconv.background import in_background
 from moconv.errors import ConversionError, PluginError
 from moconv.graph import Graph, Node, Shape, Tensor, UniqueNames, Value, bodies, types
 from moconv.ir import text
@@ -26,7 +27,9 @@ def write(
 ) -> None:
     _check(graph)
     graph = separate_outputs(graph)
-    content = _GraphWriter(graph, _Shared(graph, WeightsFile(bin, advance), compress_to_fp16)).xml
+    with in_background(bin) as file:
+        shared = _Shared(graph, WeightsFile(file, advance), compress_to_fp16)
+        content = _GraphWriter(graph, shared).xml
     content += text.metadata(graph.metadata)
     document = (
         f'<?xml version="1.0"?>\n<net name="{text.escaped(name)}" version="11">\n{content}</net>\n'

@@ -1,8 +1,9 @@
 """The constants of a model and of all its bodies, each stored once in the main graph."""
 
 from collections.abc import Callable
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
+from moconv.background import BackgroundFile
 from moconv.graph import ElementType, Graph, Tensor, Value, types
 from moconv.protobuf import field_head
 from moconv.weights import Contents, WeightsFile, write_halved, write_whole
@@ -49,7 +50,10 @@ class Initializers:
         return self._constants[key].name
 
     def write(
-        self, file: BinaryIO, advance: Callable[[int], None], external: tuple[str, BinaryIO] | None
+        self,
+        file: BackgroundFile,
+        advance: Callable[[int], None],
+        external: tuple[str, BackgroundFile] | None,
     ) -> None:
         """As fields of the main graph. `external` is the name and the file for large tensors."""
         inside = _Inside(file, advance)
@@ -64,7 +68,7 @@ class Initializers:
 
 
 class _Inside(NamedTuple):
-    file: BinaryIO
+    file: BackgroundFile
     advance: Callable[[int], None]
 
     def store(self, name: str, tensor: Tensor, type: ElementType) -> bool:
@@ -76,14 +80,18 @@ class _Inside(NamedTuple):
         if type is tensor.type:
             write_whole(self.file, tensor, self.advance)
         elif not write_halved(self.file, tensor, self.advance):
-            self.file.truncate(self.file.seek(start))
+            self.file.truncate(start)
             return False
         return True
 
 
 class _Outside:
     def __init__(
-        self, file: BinaryIO, advance: Callable[[int], None], location: str, data: BinaryIO
+        self,
+        file: BackgroundFile,
+        advance: Callable[[int], None],
+        location: str,
+        data: BackgroundFile,
     ) -> None:
         self._file = file
         self._location = location
@@ -108,6 +116,6 @@ def _described(name: str, tensor: Tensor, type: ElementType, **more: Any) -> Any
     return SCHEMA.new("Tensor", name=name, dims=tensor.shape, data_type=TYPE_CODES[type], **more)
 
 
-def _write_field(file: BinaryIO, number: int, message: Any) -> None:
+def _write_field(file: BackgroundFile, number: int, message: Any) -> None:
     content = message.SerializeToString()
     file.write(field_head(number, len(content)) + content)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from moconv import ConversionError
+from moconv.background import in_background
 from moconv.graph import Graph, UniqueNames
 from moconv.protobuf import field_head
 from moconv_onnx.files.schema import SCHEMA
@@ -42,7 +43,8 @@ def write(
     file.write(model.SerializeToString())
     place = file.tell()
     start = place + file.write(field_head(_GRAPH_FIELD, 0, _SIZE_WIDTH))
-    initializers.write(file, advance, (paths[1].name, data) if is_large else None)
+    with in_background(file) as inside, in_background(data) as outside:
+        initializers.write(inside, advance, (paths[1].name, outside) if is_large else None)
     file.write(content.SerializeToString())
     if (end := file.tell()) > LARGEST_FILE:
         raise ConversionError("the graph takes over 2 GB without its weights. Save it as IR.")
