@@ -25,7 +25,7 @@ MAY_IMPORT = {
     "compression": {"graph", "ops"},
     "background": set(),
     "weights": {"background", "graph", "compression"},
-    "ir": {"graph", "ops", "lowerings", "plugin", "background", "compression", "weights"},
+    "ir": {"graph", "ops", "lowerings", "plugin", "source", "background", "compression", "weights"},
     "preprocessing": {"graph", "ops", "lowerings", "source"},
     "pass_runner": {"graph", "registry", "rewriting", "schedule", "watcher"},
     "destination": set(),

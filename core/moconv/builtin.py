@@ -45,6 +45,7 @@ def replace_op() -> list[Replacement]:
 @hookimpl
 def replace_pattern() -> list[Replacement]:
     from moconv.ir import (
+        channel_scales,
         compressed_weights,
         division,
         exact_integers,
@@ -69,5 +70,6 @@ def replace_pattern() -> list[Replacement]:
         quantization.quantize,
         compressed_weights.compressed_weights,
         exact_integers.integer_reductions,
+        channel_scales.channel_scales,
         tied_weights.tied_weights,
     ]

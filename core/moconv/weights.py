@@ -1,14 +1,13 @@
 """For output formats: streams tensors into files, and tells which are equal."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
 from moconv.background import BackgroundFile
 from moconv.graph import FileRange, Tensor
-from moconv.graph.tensor import Data, Permuted
+from moconv.graph.tensor import Data, Permuted, Scaled, pieces
 
-_PIECE = 512 * 1024  # bytes at a time: small enough to stay in the processor's cache
 _SAMPLE = 256
 _ALIGNMENT = 64
 
@@ -55,6 +54,8 @@ class Contents:
             return data
         if isinstance(data, Permuted):
             return self.identity(data.tensor.data), data.tensor.shape, data.order
+        if isinstance(data, Scaled):
+            return self.identity(data.tensor.data), data.factors
         sample = data.size, data._replace(size=min(data.size, _SAMPLE)).read()
         first = self._first_alike.setdefault(sample, data)
         if first == data:
@@ -67,14 +68,14 @@ class Contents:
 
         if data not in self._digests:
             hasher = hashlib.sha256()
-            for piece in _pieces(data):
+            for piece in pieces(data):
                 hasher.update(piece)
             self._digests[data] = hasher.digest()
         return self._digests[data]
 
 
 def write_whole(file: BackgroundFile, tensor: Tensor, advance: Callable[[int], None]) -> None:
-    for piece in _pieces(tensor.data):
+    for piece in pieces(tensor.data):
         file.write(piece)
         advance(len(piece))
 
@@ -84,24 +85,9 @@ def write_halved(file: BackgroundFile, tensor: Tensor, advance: Callable[[int], 
     from moconv.compression import Halver
 
     start, halver = file.tell(), Halver(tensor.nbytes // 4)
-    for piece in _pieces(tensor.data):
+    for piece in pieces(tensor.data):
         file.write(halver.convert(np.frombuffer(piece, "<f4")).data)
         advance(len(piece))
     if not halver.fits:
         file.truncate(start)
     return halver.fits
-
-
-def _pieces(data: Data) -> Iterator[bytes]:
-    if not isinstance(data, FileRange):
-        for whole in [data] if isinstance(data, bytes) else data.pieces():
-            yield from (whole[at : at + _PIECE] for at in range(0, len(whole), _PIECE))
-    else:
-        with data.file.open() as source:
-            source.seek(data.offset)
-            for at in range(0, data.size, _PIECE):
-                size = min(_PIECE, data.size - at)
-                piece = source.read(size)
-                if len(piece) < size:
-                    raise data.file.changed()
-                yield piece

@@ -171,3 +171,15 @@ def test_state_lasts_from_call_to_call_and_metadata_is_kept():
     assert [request.infer(feed)["y"].tolist() for _ in range(3)] == [[2, 20], [3, 30], [4, 40]]
     request.reset_state()
     assert request.infer(feed)["y"].tolist() == [2, 20]
+
+
+def test_equal_layers_are_written_once_unless_they_are_outputs():
+    x = tensor("x", 3)
+    sums = [ops.Exp(x + 1) for _ in range(4)]
+    ir = read(model_of([x], [sums[0] * sums[1], sums[2], sums[3], ops.Exp(x + 2)]))
+    kinds = [op.get_type_name() for op in ir.get_ordered_ops()]
+    assert (kinds.count("Add"), kinds.count("Exp")) == (2, 4)
+    feed = normal(3)
+    wanted = np.exp(2 * feed + 2), np.exp(feed + 1), np.exp(feed + 1), np.exp(feed + 2)
+    for got, want in zip(run(ir, [feed]), wanted, strict=True):
+        assert_close(got, want)

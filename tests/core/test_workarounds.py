@@ -6,6 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from moconv import ConversionError, ops
 from moconv.graph import constant, types
+from moconv.lowerings.basics import pad_axis
 from moconv.lowerings.loops import scan
 from moconv.testing import assert_close, computed, model_of, normal, read, run, tensor
 
@@ -120,3 +121,12 @@ def test_a_batched_gather_reads_the_right_rows(shape, axis, batched):
     (got,) = run(read(model), {"x": data, "indices": places})
     for at in np.ndindex(shape[:batched]):
         np.testing.assert_array_equal(got[at], np.take(data[at], places[at], axis - batched))
+
+
+def test_a_crop_that_the_data_decides_may_pass_the_axis():
+    def padded(x, amounts):
+        return pad_axis(x, 1, ops.Gather(amounts, 0, 0), ops.Gather(amounts, 1, 0), 7)
+
+    x = normal(2, 3)
+    assert_close(computed(padded, x, np.array([-5, 4])), np.full((2, 2), 7, np.float32))
+    assert_close(computed(padded, x, np.array([-1, 0])), x[:, 1:])

@@ -125,10 +125,11 @@ def _predict(node: Node) -> None:
         for value, result in zip(node.outputs, results or (), strict=False):
             value.known = result
     elif op.partial and not output.type.is_float:
-        output.known = _predict_in_part(node)
+        for value, result in zip(node.outputs, _predict_in_part(node), strict=False):
+            value.known = _settled(np.asarray(result), value.type)
 
 
-def _predict_in_part(node: Node) -> Array | None:
+def _predict_in_part(node: Node) -> list[Array]:
     assert node.op.partial is not None
     arrays = []
     for value in node.inputs:
@@ -137,12 +138,12 @@ def _predict_in_part(node: Node) -> Array | None:
         elif value.type.is_integer and (shape := _small_shape(value)) is not None:
             arrays.append(np.array([any_integer() for _ in range(prod(shape))]).reshape(shape))
         else:
-            return None
+            return []
     try:
         result = node.op.partial(*arrays, **node.attributes)
     except (TypeError, IndexError):  # the rule needed a number where there is only a range
-        return None
-    return None if result is None else _settled(np.asarray(result), node.outputs[0].type)
+        return []
+    return [] if result is None else result if isinstance(result, list) else [result]
 
 
 def _settled(array: Array, element_type: ElementType) -> Array:

@@ -87,6 +87,11 @@ class Graph:
         """The node behind each use of a value; None stands for the graph's outputs."""
         return self._uses.get(value, ())
 
+    def only_use(self, value: Value) -> Node | None:
+        """The node that reads a value, if nothing else does."""
+        uses = self.uses(value)
+        return uses[0] if len(uses) == 1 else None
+
     def with_bodies(self) -> Iterator["Graph"]:
         """This graph, and every graph nested in it."""
         yield self

@@ -16,6 +16,7 @@ from moconv.graph.types import Array, ElementType, Ints, type_of
 
 _BAND_WIDTH = 24
 _LEAST_PIECE = 64 * 1024
+_PIECE = 512 * 1024  # bytes at a time: small enough to stay in the processor's cache
 
 
 class SourceFile:
@@ -59,6 +60,15 @@ class FileRange(NamedTuple):
             file.seek(self.offset)
             return file.read(self.size)
 
+    def pieces(self) -> Iterator[bytes]:
+        with self.file.open() as file:
+            file.seek(self.offset)
+            for at in range(0, self.size, _PIECE):
+                size = min(_PIECE, self.size - at)
+                if len(piece := file.read(size)) < size:
+                    raise self.file.changed()
+                yield piece
+
 
 class Permuted(NamedTuple):
     """The elements of a tensor with its axes in another order, which are moved only when read."""
@@ -81,7 +91,40 @@ class Permuted(NamedTuple):
             yield band.copy().transpose(self.order).tobytes()
 
 
-Data: TypeAlias = bytes | FileRange | Permuted
+class Scaled(NamedTuple):
+    """Float32 elements in equal runs, each of which is multiplied by its factor when it is read."""
+
+    tensor: "Tensor"
+    factors: bytes
+
+    @property
+    def size(self) -> int:
+        return self.tensor.nbytes
+
+    def read(self) -> bytes:
+        return b"".join(self.pieces())
+
+    def pieces(self) -> Iterator[bytes]:
+        factors, rest = np.frombuffer(self.factors, "<f4")[:, None], b""
+        length = self.size // len(self.factors)
+        for piece in pieces(self.tensor.data):
+            rest += piece
+            count = len(rest) // 4 // length
+            runs = np.ndarray((count, length), "<f4", rest)
+            with np.errstate(all="ignore"):
+                scaled = runs * factors[:count]
+            yield scaled.tobytes()
+            factors, rest = factors[count:], rest[runs.nbytes :]
+
+
+Data: TypeAlias = bytes | FileRange | Permuted | Scaled
+
+
+def pieces(data: Data) -> Iterator[bytes]:
+    """Each holds whole elements."""
+    if isinstance(data, bytes):
+        return (data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
+    return data.pieces()
 
 
 class Tensor:
@@ -109,6 +152,12 @@ class Tensor:
     def permuted(self, order: Ints) -> "Tensor":
         """With its axes in another order. The elements are moved only when they are read."""
         return Tensor(self.type, tuple([self.shape[axis] for axis in order]), Permuted(self, order))
+
+    def scaled(self, factors: Array) -> "Tensor":
+        """With a float32 factor for each of as many equal runs of its elements."""
+        return (
+            Tensor(self.type, self.shape, Scaled(self, factors.tobytes())) if self.nbytes else self
+        )
 
     def read(self) -> Array:
         """The elements as a read-only array. This loads a tensor that was left in its file."""

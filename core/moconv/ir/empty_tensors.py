@@ -1,10 +1,13 @@
 """At static shapes, some kernels end the process or give other sizes when a result is empty."""
 
+from collections.abc import Sequence
+
 from moconv import ops
 from moconv.graph import Node, Tensor, Value, constant, types
 from moconv.graph.dims import bounds, static
 from moconv.lowerings.basics import cast, require, shape_of, vector
 from moconv.plugin import op_replacement
+from moconv.source import reachable
 
 _BROADCASTING = [op for op in ops.STANDARD if "auto_broadcast" in op.fixed]
 
@@ -45,11 +48,25 @@ def deep_crops(node: Node) -> Value | None:
 
 
 def _may_overreach(x: Value, pads: Value) -> bool:
-    """Pads that follow from sizes are taken to fit them."""
+    """Pads that follow from sizes are taken to fit them, as the model's author has seen to."""
     if pads.known is None:
         return True
     pairs = zip(pads.elements(), x.dims, strict=True)
-    return any(isinstance(pad, int) and -pad > bounds(dim)[0] for pad, dim in pairs)
+    doubtful = [pad for pad, dim in pairs if -bounds(pad)[0] > bounds(dim)[0]]
+    return bool(doubtful) and (any(isinstance(pad, int) for pad in doubtful) or _is_data(pads))
+
+
+def _is_data(numbers: Value) -> bool:
+    """Whether they depend on the elements of a tensor, rather than on sizes alone."""
+
+    def is_opaque(x: Value) -> bool:
+        return x.known is None and (x.producer is None or len(x.shape or ()) > 1)
+
+    def sources(x: Value) -> Sequence[Value]:
+        node = None if is_opaque(x) else x.producer
+        return node.inputs if node and node.op is not ops.ShapeOf else ()
+
+    return any(map(is_opaque, reachable([numbers], sources)))
 
 
 ALL = [empty_broadcasts, empty_results, deep_crops]

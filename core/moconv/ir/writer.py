@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
+from moconv import ops
 from moconv.background import in_background
 from moconv.errors import ConversionError, PluginError
 from moconv.graph import Graph, Node, Shape, Tensor, UniqueNames, Value, bodies, types
@@ -73,6 +74,7 @@ class _GraphWriter:
         self._edges: list[str] = []
         self._sources: dict[Value, str] = {}
         self._constants: dict[object, str] = {}
+        self._written: dict[object, Node] = {}
         self._names = {value: value.name for value in graph.inputs}
         self._names.update(zip(graph.outputs, graph.output_names, strict=True))
         self._layouts = {
@@ -123,10 +125,25 @@ class _GraphWriter:
             extra = "".join([self._body(node, key, body) for key, body in nested.items()])
         elif node.attributes or op.fixed:
             data = text.data(op.spelling, {**node.attributes, **op.fixed})
+        sources = self._sources_of(node.inputs)
+        first = self._written.setdefault((op, data, *sources), node)
+        if first is not node and self._may_share(node):
+            shared = [self._sources[value] for value in first.outputs]
+            self._sources.update(zip(node.outputs, shared, strict=True))
+            return
         name = node.origin or op.name
         if node.origin and not node.outputs[0].name:
             name = f"{name}/{op.name}"
         self._layer(name, op.name, str(op.opset), data, node.inputs, node.outputs, extra)
+
+    def _may_share(self, node: Node) -> bool:
+        """Whether an equal layer will do. The runtime fuses a weight's ops only into one user."""
+        if bodies(node) or node.op is ops.RandomUniform or all(x.tensor for x in node.inputs):
+            return False
+        return self._names.keys().isdisjoint(node.outputs)
+
+    def _sources_of(self, values: Sequence[Value]) -> list[str]:
+        return [self._sources.get(value) or self._constant(value) for value in values]
 
     def _body(self, node: Node, key: str, body: Graph) -> str:
         writer = _GraphWriter(body, self._shared)
@@ -142,7 +159,7 @@ class _GraphWriter:
         outputs: Sequence[Value],
         extra: str = "",
     ) -> int:
-        sources = [self._sources.get(value) or self._constant(value) for value in inputs]
+        sources = self._sources_of(inputs)
         id, dims = len(self._layers), self._shared.dims
         name = text.escaped(self._shared.layer_names.new(name))
         parts = [f'<layer id="{id}" name="{name}" type="{type}" version="{opset}">{data}']

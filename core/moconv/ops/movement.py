@@ -75,7 +75,11 @@ def VariadicSplit(x: Value, axis: Value, lengths: Value) -> Outputs:
     return [(x.type, replaced(x.dims, at, as_size(size))) for size in sizes]
 
 
-@multi_op(opset="opset1", evaluate=lambda x, axis, num_splits: np.split(x, num_splits, axis.item()))
+def _split_evenly(x: Array, axis: Array, *, num_splits: int) -> list[Array]:
+    return np.split(x, num_splits, axis.item())
+
+
+@multi_op(opset="opset1", evaluate=_split_evenly, partial=_split_evenly)
 def Split(x: Value, axis: Value, *, num_splits: int) -> Outputs:
     if not 0 < num_splits <= _MOST_PARTS:
         raise ConversionError(f"the number of parts must be 1 to {_MOST_PARTS}, not {num_splits}")
