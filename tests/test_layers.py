@@ -31,6 +31,7 @@ MAY_IMPORT = {
     "destination": set(),
     "model": {
         "destination",
+        "garbage",
         "formats",
         "graph",
         "output_files",
@@ -41,6 +42,7 @@ MAY_IMPORT = {
     },
     "pipeline": {
         "destination",
+        "garbage",
         "formats",
         "graph",
         "model",

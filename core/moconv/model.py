@@ -11,6 +11,7 @@ from moconv.destination import Saving
 from moconv.errors import ConversionError, OutputError, UnknownRankError, UsageError, explaining
 from moconv.formats import Frontend, OutputFormat
 from moconv.formats.finding import find_output
+from moconv.garbage import collection_paused
 from moconv.graph import Graph, dump
 from moconv.output_files import replace_files
 from moconv.pass_runner import Passes
@@ -70,7 +71,7 @@ class Model:
             path = self._saving.path(self.name, [format.suffixes[0] for format in self._formats])
         format, main = find_output(Path(path), self.name, self._formats)
         paths = [main, *(main.with_suffix(suffix) for suffix in format.suffixes[1:])]
-        with explaining(f"cannot write {main}", OutputError):
+        with explaining(f"cannot write {main}", OutputError), collection_paused():
             graph, options = self._for(format, compress_to_fp16)
             return replace_files(
                 paths,
@@ -87,7 +88,7 @@ class Model:
             raise UsageError('this needs OpenVINO. Run: pip install ".[verify]"') from error
         format, _ = find_output(Path(), self.name, self._formats)
         xml, weights = BytesIO(), BytesIO()
-        with explaining(f"cannot convert {self.origin.path}"):
+        with explaining(f"cannot convert {self.origin.path}"), collection_paused():
             graph, options = self._for(format, None)
             self._write(format, graph, [xml, weights], [], options)
         return openvino.Core().read_model(xml.getvalue(), weights.getvalue())

@@ -9,6 +9,7 @@ from moconv import preprocessing
 from moconv.destination import Saving
 from moconv.errors import UsageError, explaining
 from moconv.formats.finding import find_frontend
+from moconv.garbage import collection_paused
 from moconv.graph import Graph
 from moconv.model import Model, Origin
 from moconv.pass_runner import Passes
@@ -36,7 +37,7 @@ class Job(NamedTuple):
 def run(job: Job, registry: Registry, watcher: Watcher) -> Model:
     path, folder = _as_file(job, registry)
     options = {**job.frontend_options, "static_shape": job.static_shape}
-    with explaining(f"cannot convert {path}"):
+    with explaining(f"cannot convert {path}"), collection_paused():
         watcher.begin("load")
         frontend = find_frontend(path, registry, job.framework)
         passes = Passes(registry, frontend.name, job.skipped_passes, watcher)

@@ -1,11 +1,13 @@
 """A full disk, Ctrl-C and a kill, each at every step of saving."""
 
+import gc
 import subprocess
 import sys
 
 import onnx
 import pytest
 
+import moconv
 from tests.support.command import moconv_command
 from tests.support.onnx_models import parsed
 from tests.support.samples import write_onnx
@@ -73,3 +75,15 @@ def test_graphs_without_end(nodes, status, words, tmp_path):
     result = moconv_command("convert", tmp_path / "net.onnx", "-o", tmp_path)
     assert result.status == status and words in result.err
     assert all(path.stat().st_size < 5000 for path in tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("is_collecting", [True, False])
+def test_the_garbage_collector_is_left_as_it_was(is_collecting, tmp_path):
+    (gc.enable if is_collecting else gc.disable)()
+    try:
+        moconv.convert(write_onnx(tmp_path).model).save(tmp_path)
+        with pytest.raises(moconv.ConversionError):
+            moconv.convert(tmp_path / "absent.onnx")
+        assert gc.isenabled() == is_collecting
+    finally:
+        gc.enable()

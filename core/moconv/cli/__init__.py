@@ -10,6 +10,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import TextIOWrapper
 
+from moconv.garbage import collection_paused
+
 
 @contextmanager
 def _termination_as_interrupt() -> Iterator[None]:
@@ -28,18 +30,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: 0, 1 for a model that cannot be converted, 2 for wrong usage."""
     if "numpy" not in sys.modules:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads only slow the start
-    # Imports and a conversion make many objects and drop few, so collecting is wasted.
-    was_collecting = gc.isenabled()
-    gc.disable()
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # collecting at exit is wasted
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):  # a name must not fail a locale that cannot show it
             stream.reconfigure(errors="backslashreplace")
-    try:
-        from moconv.cli.commands import moconv
+    with collection_paused(), _termination_as_interrupt():
+        from moconv.cli.commands import moconv  # imports, too, are faster in the pause
 
-        with _termination_as_interrupt():
-            moconv.main(arguments, prog_name="moconv")
-    finally:
-        if was_collecting:
-            gc.enable()
+        moconv.main(arguments, prog_name="moconv")
