@@ -1,4 +1,4 @@
-"""Where the export has assumed a number for some function of open sizes, the IR checks that.
+"""What the export has assumed of open sizes, such as the side of an `if`, the IR checks.
 
 Such a guard is Python text. It is parsed into records, and never evaluated.
 """
@@ -16,6 +16,8 @@ _OPERATORS = {
     ast.Mod: "mod", ast.Pow: "pow", ast.USub: "neg",
 }  # fmt: skip
 _FUNCTIONS = {"max": "torch.sym_max", "min": "torch.sym_min"}
+_COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
+_SIZE = re.compile(r"L((?:\['?\w+'?\])+)\.size\(\)\[(\d+)\]")
 _LONGEST = 2000
 
 
@@ -35,7 +37,7 @@ def conditions(guards: Sequence[str], nodes: list[SourceNode]) -> list[str]:
         text = ast.unparse(tree)
         if re.fullmatch(r"-?[\d.]+", text):
             return float(text) if "." in text else int(text)
-        if size := re.fullmatch(r"L((?:\['?\w+'?\])+)\.size\(\)\[(\d+)\]", text):
+        if size := _SIZE.fullmatch(text):
             name = "_".join(re.findall(r"\w+", size[1])).lower()
             return add("aten.sym_size", types.i64, x=name, dim=int(size[2]))
         is_real = bool(re.search(r"\d\.\d|sym_float| / ", text)) and not text.startswith("math.")
@@ -52,11 +54,23 @@ def conditions(guards: Sequence[str], nodes: list[SourceNode]) -> list[str]:
 
     results = []
     for guard in guards:
-        left, _, right = guard.rpartition(" == ")
-        if ".size()" in left and right.isdigit() and not re.search("[<>=]", left):
-            value = emit(ast.parse(left[:_LONGEST], mode="eval").body)
-            results.append(add("_operator.eq", types.boolean, a=value, b=int(right)))
+        match re.split(r" ([=!<>]=|[<>]) ", guard):
+            case [left, sign, right] if ".size()" in guard and not _rules_out_1(left, sign, right):
+                a, b = (emit(ast.parse(x[:_LONGEST], mode="eval").body) for x in (left, right))
+                results.append(add(f"_operator.{_COMPARISONS[sign]}", types.boolean, a=a, b=b))
     return results
+
+
+def _rules_out_1(left: str, sign: str, right: str) -> bool:
+    """PyTorch assumes that no open size is 1, so that its strides differ. The IR has no strides."""
+    if sign in ("<", "<="):
+        left, sign, right = right, sign.replace("<", ">"), left
+    if sign in ("==", ">="):
+        return sign == ">=" and right == "2"
+    divides_by_a_size = sign == "!=" and re.search(r"% \D", left)
+    is_a_factor = right == "1" or re.search(rf"(?<![\w.]){re.escape(right)}\*", left)
+    shares_a_size = set(_SIZE.findall(left)) & set(_SIZE.findall(right))
+    return bool(divides_by_a_size or is_a_factor or (shares_a_size and "*" in left + right))
 
 
 def guarded(source: str, checks: Sequence[str], name: str) -> SourceNode:

@@ -57,6 +57,34 @@ def test_a_size_that_the_export_has_assumed_is_checked():
         moconv.convert(module, input="[2,2,8]", **options)
 
 
+@pytest.mark.parametrize(
+    ("condition", "same_side", "other_side"),
+    [
+        (lambda h, w: h > w, (9, 2), (4, 4)),
+        (lambda h, w: h != w, (2, 9), (4, 4)),
+        (lambda h, w: h % 2 == 0, (3, 5), (4, 4)),
+        (lambda h, w: h * w <= 20, (9, 3), (5, 4)),
+        (lambda h, w: h == 9, (10, 5), (9, 4)),
+        (lambda h, w: h // 2 >= w // 3, (4, 8), (2, 9)),
+        (lambda h, w: h / w < 1.5, (9, 5), (5, 4)),
+    ],
+)
+def test_the_side_of_an_if_on_sizes_is_checked(condition, same_side, other_side):
+    model = check(lambda x: x + 1 if condition(*x.shape) else -x, randn(7, 4), randn(*same_side))
+    with pytest.raises(RuntimeError):
+        run(model.to_openvino(), [normal(*other_side)])
+
+
+@pytest.mark.parametrize("core", [False, True])
+def test_open_sizes_and_those_that_follow_from_them_may_be_1(core):
+    def function(x, convolution):
+        y = convolution(x).flatten(2).transpose(1, 2)
+        return (y @ y.transpose(1, 2)).softmax(-1) @ y
+
+    layers = [nn.Conv2d(3, 4, 3, 2, 1)]
+    check(function, randn(2, 3, 8, 10), randn(1, 3, 2, 1), layers=layers, core=core)
+
+
 def test_stored_views_of_one_storage():
     base = randn(6, 8)
     layer = nn.Module()
