@@ -1,4 +1,5 @@
 PYTHON ?= python3
+OF ?= run
 BIN := .venv/bin
 PROJECTS := pyproject.toml $(wildcard plugins/*/pyproject.toml)
 
@@ -58,7 +59,7 @@ install-check: .venv/installed-dev
 benchmark:
 	$(PYTHON) -m venv build/benchmark-venv
 	build/benchmark-venv/bin/pip install -q -r benchmarks/requirements.txt ".[all]"
-	build/benchmark-venv/bin/python -m benchmarks.run $(MODELS)
+	build/benchmark-venv/bin/python -m benchmarks.$(OF) $(MODELS)
 
 benchmark-kaldi benchmark-mxnet: benchmark-%: % mo
 	$(PYTHON) -m venv build/benchmark-venv

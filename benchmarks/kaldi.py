@@ -18,7 +18,7 @@ import onnxruntime
 import openvino as ov
 
 import moconv
-from benchmarks.run import BIN, ENVIRONMENT, RUNS, STORE, python_api, whole_process
+from benchmarks.run import BIN, ENVIRONMENT, RUNS, STORE, median_run, python_api, whole_process
 from tests.support import nnet3_recipes as recipes
 from tests.support.kaldi import nnet3, program
 
@@ -46,20 +46,11 @@ def conversions(paths, mo):
     print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
     for path in [*paths, paths[0].with_suffix(".txt")]:
         with tempfile.TemporaryDirectory() as folder:
-            runs = [
-                whole_process([BIN / "moconv", "convert", path, "-o", folder]) for _ in range(RUNS)
-            ]
-            seconds, peak = map(statistics.median, zip(*runs, strict=True))
+            seconds, peak = median_run([BIN / "moconv", "convert", path, "-o", folder])
             api = statistics.median(python_api("moconv", path)[0] for _ in range(RUNS))
             cells = [f"{seconds:.2f} s", f"{peak:.0f} MB", f"{api:.2f} s", "", "", ""]
             if mo and path == paths[0]:
-                options = [
-                    "--framework",
-                    "kaldi",
-                    "--compress_to_fp16=False",
-                    "--output_dir",
-                    folder,
-                ]
+                options = ["--framework=kaldi", "--compress_to_fp16=False", "--output_dir", folder]
                 theirs, peak = whole_process([mo, "--input_model", path, *options])
                 cells[3:] = f"{theirs:.1f} s", f"{theirs / seconds:.0f}x", f"{peak:.0f} MB"
         kind = "text" if path.suffix == ".txt" else "binary"

@@ -16,6 +16,7 @@ EXPORTED = {
 }
 KERAS = {
     "tf-resnet50.pb": ("tf_keras", "ResNet50"),
+    "tf-resnet50.pbtxt": ("tf_keras", "ResNet50"),
     "tf-resnet50": ("tf_keras", "ResNet50"),
     "tf-efficientnet": ("keras", "EfficientNetB0"),
 }
@@ -37,9 +38,9 @@ def save_keras(library, family, path):
         weight.assign(weight + tf.cast(tf.random.uniform(weight.shape, 0, 0.01), weight.dtype))
     image = tf.TensorSpec([1, 224, 224, 3], name="image")
     serve = tf.function(lambda image: model(image)).get_concrete_function(image)
-    if path.suffix == ".pb":
+    if path.suffix:
         frozen = convert_to_constants.convert_variables_to_constants_v2(serve)
-        path.write_bytes(frozen.graph.as_graph_def().SerializeToString())
+        tf.io.write_graph(frozen.graph, ".", str(path), as_text=path.suffix == ".pbtxt")
     elif library == "keras":
         model.export(path, input_signature=[image], verbose=False)
     else:

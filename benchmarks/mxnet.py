@@ -6,37 +6,21 @@ It compares the conversion and the IR's latency with those of the old `mo` comma
 import statistics
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import moconv
-from benchmarks.run import BIN, RUNS, whole_process
-from tests.support import runtime
+from benchmarks.run import BIN, RUNS, median_run, whole_process
+from benchmarks.runtime import latencies, seconds
 from tests.support.mxnet import arrays, write_cases
 
 NETWORKS = ("resnet50_v1:224", "resnet152_v2:224")
 INPUT = "data[1,3,224,224]"
-INFERENCES = 100
-
-
-def seconds(call, *arguments):
-    start = time.perf_counter()
-    call(*arguments)
-    return time.perf_counter() - start
-
-
-def latencies(paths, feed):
-    """Medians in milliseconds, from inferences in which the IRs take turns."""
-    requests = [runtime.new_request(runtime.CORE.read_model(path)) for path in paths]
-    rounds = [[seconds(request.infer, feed) for request in requests] for _ in range(INFERENCES)]
-    return [1000 * statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
 def row(case, mo):
     path, ours, theirs = case / "net-0000.params", case / "ours.xml", case / "theirs.xml"
     command = [BIN / "moconv", "convert", path, "--input", INPUT, "-o", ours]
-    runs = [whole_process(command) for _ in range(RUNS)]
-    whole, peak = map(statistics.median, zip(*runs, strict=True))
+    whole, peak = median_run(command)
     api = statistics.median(
         seconds(lambda: moconv.convert(path, input=INPUT).save(ours)) for _ in range(RUNS)
     )
@@ -45,7 +29,7 @@ def row(case, mo):
     return [
         f"{case.name}, {path.stat().st_size / 1e6:.0f} MB", f"{whole:.2f} s", f"{peak:.0f} MB",
         f"{api:.2f} s", f"{mo_whole:.1f} s", f"{mo_whole / whole:.0f}x", f"{mo_peak:.0f} MB",
-        *(f"{latency:.1f} ms" for latency in latencies([ours, theirs], arrays(case)[0])),
+        *(f"{latency * 1000:.1f} ms" for latency in latencies([ours, theirs], arrays(case)[0])),
     ]  # fmt: skip
 
 

@@ -49,14 +49,20 @@ def whole_process(command):
     return seconds, peak * RSS_UNIT / 1e6
 
 
+def median_run(command):
+    runs = [whole_process(command) for _ in range(RUNS)]
+    return tuple(map(statistics.median, zip(*runs, strict=True)))
+
+
+def conversion(tool, model, xml, fp16):
+    if tool == "moconv":
+        return [BIN / "moconv", "convert", model, "-o", xml] + ["--compress-to-fp16"] * fp16
+    return [BIN / "ovc", model, "--output_model", xml, f"--compress_to_fp16={fp16}"]
+
+
 def command_line(tool, model, fp16):
     with tempfile.TemporaryDirectory() as folder:
-        xml = Path(folder, "model.xml")
-        if tool == "moconv":
-            command = [BIN / "moconv", "convert", model, "-o", xml] + ["--compress-to-fp16"] * fp16
-        else:
-            command = [BIN / "ovc", model, "--output_model", xml, f"--compress_to_fp16={fp16}"]
-        return whole_process(command)
+        return whole_process(conversion(tool, model, Path(folder, "model.xml"), fp16))
 
 
 def python_api(tool, model):

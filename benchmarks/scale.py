@@ -87,12 +87,8 @@ def main(path):
     for build in (chain, fan, transformer):
         for count in (5_000, 50_000):
             save(path, *build(count))
-            # ovc needs 15 s for the small fan already.
-            report(
-                f"{build.__name__}, {count:,} nodes",
-                path,
-                with_ovc=count < 10_000 or build is chain,
-            )
+            is_too_slow = build is fan and count > 5_000  # ovc needs 15 s for the small one
+            report(f"{build.__name__}, {count:,} nodes", path, with_ovc=not is_too_slow)
     save_large(path)
     report("3 GB of weights", path)
     report("3 GB of weights, float16", path, fp16=True)
