@@ -49,9 +49,12 @@ def whole_process(command):
     return seconds, peak * RSS_UNIT / 1e6
 
 
+def medians(runs):
+    return [statistics.median(figures) for figures in zip(*runs, strict=True)]
+
+
 def median_run(command):
-    runs = [whole_process(command) for _ in range(RUNS)]
-    return tuple(map(statistics.median, zip(*runs, strict=True)))
+    return medians(whole_process(command) for _ in range(RUNS))
 
 
 def conversion(tool, model, xml, fp16):
@@ -73,14 +76,13 @@ def python_api(tool, model):
 
 
 def compare(measure, *arguments):
-    """Table cells of medians, from runs in which the two tools take turns."""
+    """Each tool's medians, from runs in which the two take turns."""
     rounds = [[measure(tool, *arguments) for tool in API_CALLS] for _ in range(RUNS)]
-    ours, theirs = (
-        [statistics.median(figures) for figures in zip(*runs, strict=True)]
-        for runs in zip(*rounds, strict=True)
-    )
-    cells = [f"{ours[0]:.3f} s", f"{theirs[0]:.3f} s", f"{theirs[0] / ours[0]:.1f}x"]
-    return cells + ([f"{ours[1]:.0f} MB", f"{theirs[1]:.0f} MB"] if ours[1:] else ["", ""])
+    return [medians(runs) for runs in zip(*rounds, strict=True)]
+
+
+def speed_up(ours, theirs):
+    return f"{ours[0]:.3f} / {theirs[0]:.3f} s, {theirs[0] / ours[0]:.1f}x"
 
 
 def find(name):
@@ -95,18 +97,19 @@ def find(name):
 
 def main():
     paths = [find(name) for name in sys.argv[1:] or models.NAMES]
-    print("| model | way | moconv | ovc | speed-up | moconv's peak | ovc's peak |")
-    print("| --- | --- | ---: | ---: | ---: | ---: | ---: |")
+    print("| model | command | command, float16 | Python API | peak |")
+    print("| --- | ---: | ---: | ---: | ---: |")
     for path in paths:
         size = sum(file.stat().st_size for file in (path, *path.rglob("*")))
-        title = f"{path.name.removesuffix('.onnx')}, {size / 1e6:.0f} MB"
-        for way, measure, *options in (
-            ("command", command_line, False),
-            ("command, float16", command_line, True),
-            ("Python API", python_api),
-        ):
-            print("|", " | ".join([title, way, *compare(measure, path, *options)]), "|", flush=True)
-            title = ""
+        ours, theirs = compare(command_line, path, False)
+        cells = [
+            f"{path.name.removesuffix('.onnx')}, {size / 1e6:.0f} MB",
+            speed_up(ours, theirs),
+            speed_up(*compare(command_line, path, True)),
+            speed_up(*compare(python_api, path)),
+            f"{ours[1]:,.0f} / {theirs[1]:,.0f} MB",
+        ]
+        print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ from benchmarks import models
 from benchmarks.run import ENVIRONMENT, RUNS, conversion, find
 from moconv.testing import new_request
 
+# Tiny is too quick to time, ovc's Kokoro does not run, and a .pbtxt gives the IR of its .pb.
+NAMES = [name for name in models.NAMES if name not in ("tiny", "kokoro", "tf-resnet50.pbtxt")]
 INFERENCES = 100
 OPEN_SIZE = 64
 GIVEN = {  # Piper's, without noise, so that each run speaks for as long
@@ -68,6 +70,6 @@ def row(path, folder):
 if __name__ == "__main__":
     print("| model | load | ovc's IR | speed-up | inference | ovc's IR | speed-up |")
     print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
-    for name in sys.argv[1:] or models.NAMES[1:]:
+    for name in sys.argv[1:] or NAMES:
         with tempfile.TemporaryDirectory() as folder:
             print("|", " | ".join(row(find(name), Path(folder))), "|", flush=True)

@@ -1,6 +1,5 @@
 """Times huge generated models beside ovc: `python -m benchmarks.scale`. It needs 7 GB of disk."""
 
-import statistics
 import tempfile
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import onnx
 from onnx.helper import make_graph, make_model, make_node, make_opsetid, make_tensor_value_info
 from onnx.numpy_helper import from_array
 
-from benchmarks.run import command_line
+from benchmarks.run import command_line, medians
 
 WIDTH, LARGE_WIDTH, LARGE_LAYERS = 16, 4096, 45
 RANDOM = np.random.default_rng(0)
@@ -75,8 +74,7 @@ def save_large(path):
 
 
 def report(title, path, fp16=False, with_ovc=True):
-    runs = [command_line("moconv", path, fp16) for _ in range(3)]
-    figures = [tuple(map(statistics.median, zip(*runs, strict=True)))]
+    figures = [medians(command_line("moconv", path, fp16) for _ in range(3))]
     figures += [command_line("ovc", path, fp16)] if with_ovc else []
     cells = [f"{seconds:.2f} s, {peak:,.0f} MB" for seconds, peak in figures]
     print("|", " | ".join([title, *cells, ""][:3]), "|", flush=True)
@@ -87,7 +85,9 @@ def main(path):
     for build in (chain, fan, transformer):
         for count in (5_000, 50_000):
             save(path, *build(count))
-            is_too_slow = build is fan and count > 5_000  # ovc needs 15 s for the small one
+            is_too_slow = (
+                build is fan and count > 5_000
+            )  # ovc needs most of a minute for the small one
             report(f"{build.__name__}, {count:,} nodes", path, with_ovc=not is_too_slow)
     save_large(path)
     report("3 GB of weights", path)
