@@ -35,7 +35,9 @@ def test_every_pass_for_the_runtime_is_explained():
 @pytest.mark.parametrize("name", ["README.md", "docs/usage.md"])
 def test_the_python_example_runs(name, tmp_path, monkeypatch):
     shutil.copy(ROOT / "examples" / "tiny_cnn.onnx", tmp_path / "model.onnx")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     (example,) = re.findall(r"```python\n(.*?)```", page(name), re.DOTALL)
     exec(example, {})
-    assert CORE.read_model("ir/model.xml").output().partial_shape[1] == 10
+    (xml,) = tmp_path.glob("ir/*.xml")
+    assert CORE.read_model(xml).output().partial_shape[1] == 10
