@@ -12,7 +12,7 @@ from moconv.graph import Dim, Range, SourceFile, Tensor, types
 from moconv.graph.dims import bounds
 from moconv.source import Port, SourceGraph, SourceModel, SourceNode
 from moconv_torch.files.archive import DAMAGE, ELEMENT_TYPES, Archive
-from moconv_torch.guards import conditions, guarded
+from moconv_torch.guards import conditions, guarded, unguarded
 from moconv_torch.records import GraphReader, names_in
 from moconv_torch.writes import alias
 
@@ -41,9 +41,17 @@ def read(path: Path, **for_exporting: Any) -> SourceModel:
             f"the file is damaged, cut short or nested too deeply ({error!r:.200}). "
             "Download or export it again."
         ) from error
-    return SourceModel(
+    model = SourceModel(
         graph, [file], declared.get, check_inputs=partial(_check_sizes, graph.inputs)
     )
+
+    def between(inputs: Sequence[Port], outputs: Sequence[str]) -> SourceModel:
+        """The guards would keep inputs that a cut has replaced."""
+        is_cut = {port.name for port in inputs} - {port.name for port in graph.inputs}
+        nodes = unguarded(graph.nodes) if is_cut else graph.nodes
+        return model._replace(graph=graph._replace(nodes=nodes, outputs=outputs))
+
+    return model._replace(normalize=between)
 
 
 def _graph(archive: Archive) -> tuple[SourceGraph, dict[str, Port]]:
@@ -61,8 +69,12 @@ def _graph(archive: Archive) -> tuple[SourceGraph, dict[str, Port]]:
         for name, meta in body["tensor_values"].items()
     }
     tensors, inputs, constants, nodes = archive.tensors(), [], {}, []
+    arguments = []
     for ((kind, spec),) in (spec.items() for spec in signature["input_specs"]):
-        if kind == "user_input":
+        if kind == "constant_input":
+            arguments.append("")
+        elif kind == "user_input":
+            arguments += names_in(spec["arg"]) or [""]
             inputs += [
                 declared.get(name, Port(name, types.i64, ())) for name in names_in(spec["arg"])
             ]
@@ -75,7 +87,7 @@ def _graph(archive: Archive) -> tuple[SourceGraph, dict[str, Port]]:
     reader = GraphReader(nodes)
     results = reader.read(body)
     changed = [name for name in constants if reader.writes.is_written(name)]
-    checks = conditions(program.get("guards_code", ()), nodes)
+    checks = conditions(program.get("guards_code", ()), arguments, nodes)
     outputs: list[str] = []
     for ((kind, spec),), names in zip(
         (x.items() for x in signature["output_specs"]), results, strict=True

@@ -3,12 +3,14 @@
 import subprocess
 import sys
 import zipfile
+from collections import namedtuple
 
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
+from torch.utils._pytree import _register_namedtuple, tree_leaves
 
 import moconv
 from moconv.testing import check_conversion, normal, run
@@ -66,6 +68,8 @@ def test_a_size_that_the_export_has_assumed_is_checked():
         (lambda h, w: h * w <= 20, (9, 3), (5, 4)),
         (lambda h, w: h == 9, (10, 5), (9, 4)),
         (lambda h, w: h // 2 >= w // 3, (4, 8), (2, 9)),
+        (lambda h, w: abs(h - w) < 5, (2, 6), (2, 7)),
+        (lambda h, w: round(h / 2) > w - 1, (11, 6), (9, 5)),
         (lambda h, w: h / w < 1.5, (9, 5), (5, 4)),
     ],
 )
@@ -73,6 +77,45 @@ def test_the_side_of_an_if_on_sizes_is_checked(condition, same_side, other_side)
     model = check(lambda x: x + 1 if condition(*x.shape) else -x, randn(7, 4), randn(*same_side))
     with pytest.raises(RuntimeError):
         run(model.to_openvino(), [normal(*other_side)])
+
+
+class Longer(nn.Module):
+    def forward(self, *arguments):
+        a, b = (x for x in tree_leaves(arguments) if isinstance(x, torch.Tensor))
+        return a.relu().tanh() if a.shape[0] > b.shape[0] else -b
+
+
+def exported_longer(arrange=lambda a, b: (a, b), strict=False):
+    a, b, shapes = randn(5), randn(3), torch.export.ShapesCollection()
+    shapes[a] = shapes[b] = {0: torch.export.Dim.AUTO}
+    return torch.export.export(Longer().eval(), arrange(a, b), dynamic_shapes=shapes, strict=strict)
+
+
+Pair = namedtuple("Pair", "a b")
+_register_namedtuple(Pair, serialized_type_name="Pair")
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize(
+    "arrange",
+    [
+        lambda a, b: (3, None, a, [[b]]),
+        lambda a, b: ({"A.x": a, "b y": b},),
+        lambda *x: (Pair(*x),),
+    ],
+    ids=["lists", "dict", "fields"],
+)
+def test_a_guard_finds_inputs_in_any_container(arrange, strict):
+    model = moconv.convert(exported_longer(arrange, strict))
+    check_conversion(model, [normal(4), normal(2)], [randn(4).relu().tanh().numpy()])
+    with pytest.raises(RuntimeError):
+        run(model.to_openvino(), [normal(4), normal(4)])
+
+
+def test_guards_do_not_keep_the_inputs_of_a_cut():
+    model = moconv.convert(exported_longer(), input="relu[2]")
+    assert [port.name for port in model.inputs] == ["relu"]
+    check_conversion(model, [normal(2)], [randn(2).tanh().numpy()])
 
 
 @pytest.mark.parametrize("core", [False, True])

@@ -33,6 +33,7 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
     "_operator.neg": ops.Negative, "_operator.pos": lambda x: x, "math.ceil": ops.Ceiling,
     "math.floor": ops.Floor, "math.trunc": lambda x: x, "torch.sym_float": lambda x: x,
     "torch.sym_int": lambda x: x, "torch.sym_not": ops.LogicalNot,
+    "_operator.abs": ops.Abs, "builtins.round": ops.Round,
     "torch._sym_sqrt": lambda x: ops.Sqrt(cast(x, types.f64)),
 }  # fmt: skip
 
