@@ -85,9 +85,8 @@ def main(path):
     for build in (chain, fan, transformer):
         for count in (5_000, 50_000):
             save(path, *build(count))
-            is_too_slow = (
-                build is fan and count > 5_000
-            )  # ovc needs most of a minute for the small one
+            # ovc needs most of a minute for the small fan already.
+            is_too_slow = build is fan and count > 5_000
             report(f"{build.__name__}, {count:,} nodes", path, with_ovc=not is_too_slow)
     save_large(path)
     report("3 GB of weights", path)

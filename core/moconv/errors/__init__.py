@@ -71,6 +71,13 @@ def within(place: object) -> Iterator[None]:
         raise ConversionError(f"{place}: {error}") from error
 
 
+def damaged(cause: str) -> ConversionError:
+    return ConversionError(
+        f"the file is damaged, cut short or nested too deeply ({cause}). "
+        "Download or export it again."
+    )
+
+
 def suggestion(name: str, choices: Iterable[str]) -> str:
     """A sentence that offers the closest choices; empty when none is close."""
     import difflib

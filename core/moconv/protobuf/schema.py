@@ -7,7 +7,7 @@ from typing import Any
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 
-from moconv.errors import ConversionError, printable
+from moconv.errors import damaged, printable
 from moconv.graph import SourceFile
 from moconv.protobuf.binary import LOCATION, Plan, lifted
 
@@ -77,7 +77,7 @@ class Schema:
         from moconv.protobuf import text
 
         with _explaining(*text.ERRORS), source.open() as file:
-            return text.parse(file, self.parse(b"", root), self._raw_payloads)
+            return text.parse(file, self.new(root), self._raw_payloads)
 
 
 @contextmanager
@@ -85,7 +85,4 @@ def _explaining(*errors: type[Exception]) -> Iterator[None]:
     try:
         yield
     except errors as error:
-        raise ConversionError(
-            f"the file is damaged, cut short or nested too deeply ({printable(str(error)[:200])}). "
-            "Download or export it again."
-        ) from error
+        raise damaged(printable(str(error)[:200])) from error

@@ -11,7 +11,7 @@ from moconv import ConversionError, UsageError
 from moconv.graph import Dim, Range, SourceFile, Tensor, types
 from moconv.graph.dims import bounds
 from moconv.source import Port, SourceGraph, SourceModel, SourceNode
-from moconv_torch.files.archive import DAMAGE, ELEMENT_TYPES, Archive
+from moconv_torch.files.archive import ELEMENT_TYPES, Archive, opened
 from moconv_torch.guards import conditions, guarded, unguarded
 from moconv_torch.records import GraphReader, names_in
 from moconv_torch.writes import alias
@@ -26,21 +26,8 @@ _STORED = {
 
 def read(path: Path, **for_exporting: Any) -> SourceModel:
     file = SourceFile(path)
-    try:
-        graph, declared = _graph(Archive(file))
-    except (
-        *DAMAGE,
-        AttributeError,
-        LookupError,
-        OverflowError,
-        SyntaxError,
-        TypeError,
-        ValueError,
-    ) as error:
-        raise ConversionError(
-            f"the file is damaged, cut short or nested too deeply ({error!r:.200}). "
-            "Download or export it again."
-        ) from error
+    with opened(file) as archive:
+        graph, declared = _graph(archive)
     model = SourceModel(
         graph, [file], declared.get, check_inputs=partial(_check_sizes, graph.inputs)
     )
@@ -74,10 +61,9 @@ def _graph(archive: Archive) -> tuple[SourceGraph, dict[str, Port]]:
         if kind == "constant_input":
             arguments.append("")
         elif kind == "user_input":
-            arguments += names_in(spec["arg"]) or [""]
-            inputs += [
-                declared.get(name, Port(name, types.i64, ())) for name in names_in(spec["arg"])
-            ]
+            names = names_in(spec["arg"])
+            arguments += names or [""]
+            inputs += [declared.get(name, Port(name, types.i64, ())) for name in names]
         elif kind in _STORED:
             name, tensor = spec["arg"]["name"], tensors[spec[_STORED[kind]]]
             if isinstance(tensor, Tensor):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from moconv import ConversionError
+from moconv.errors import within
 from moconv.graph import Graph, Node, Tensor, UniqueNames, Value, types
 from moconv.graph.dims import static
 from moconv.lowerings.basics import cast
@@ -59,12 +60,10 @@ class _Scope:
         needed = _needed(graph)
         for node in graph.nodes:
             self._origin = node.origin or ""
-            try:
+            with within(node):
                 for value in node.outputs:
                     if value in needed:
                         self.name(value)
-            except ConversionError as error:
-                raise ConversionError(f"{node}: {error}") from error
 
     def name(self, value: Value) -> str:
         if value not in self._named:

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Literal
 
-from moconv import ConversionError, ops
+from moconv import ops
 from moconv.graph import Value
 from moconv.lowerings.arithmetic import SELU_ALPHA, SELU_SCALE, expm1
 from moconv.lowerings.basics import cast, per_channel
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
-from moconv_torch.extractors.conventions import result_type
+from moconv_torch.extractors.conventions import refuse_training, result_type
 
 extractor = Extractors(by_name=True)
 
@@ -89,6 +89,5 @@ def log_softmax(x: Value, dim: int, node: SourceNode, half_to_float: bool = Fals
 
 @extractor("aten.dropout", "aten.alpha_dropout", "aten.feature_dropout")
 def dropout(x: Value, p: float, train: bool) -> Value:
-    if train and p:
-        raise ConversionError("it is in training mode. Call .eval() before exporting.")
+    refuse_training(train and p != 0)
     return x

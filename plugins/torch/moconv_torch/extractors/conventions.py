@@ -20,6 +20,11 @@ def result_type(node: SourceNode) -> ElementType:
     return node.types[0]
 
 
+def refuse_training(is_training: bool) -> None:
+    if is_training:
+        raise ConversionError("it is in training mode. Call .eval() before exporting.")
+
+
 def typed(x: Number, type: ElementType) -> Value:
     return cast(x, type) if isinstance(x, Value) else constant(x, type)
 

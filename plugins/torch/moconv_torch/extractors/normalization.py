@@ -1,11 +1,11 @@
 """Normalization layers. Their statistics are for training, and are not given."""
 
-from moconv import ConversionError, ops
+from moconv import ops
 from moconv.graph import Value, types
 from moconv.lowerings.basics import cast, full, per_channel, shape_of
 from moconv.lowerings.normalization import group_standardized, rms_normalized, standardized
 from moconv.plugin import Extractors
-from moconv_torch.extractors.conventions import Size, Sizes
+from moconv_torch.extractors.conventions import Size, Sizes, refuse_training
 
 extractor = Extractors(by_name=True)
 
@@ -35,8 +35,7 @@ def batch_norm(
 ) -> Value:
     if running_mean is None or running_var is None:
         return _by_channel(standardized(x, [0, *range(2, x.rank)], eps), weight, bias)
-    if training:
-        raise ConversionError("it is in training mode. Call .eval() before exporting.")
+    refuse_training(training)
     weight = full(shape_of(running_var), 1, x.type) if weight is None else weight
     bias = full(shape_of(running_var), 0, x.type) if bias is None else bias
     vectors = (cast(y, x.type) for y in (weight, bias, running_mean, running_var))

@@ -8,6 +8,7 @@ from moconv.lowerings.basics import transpose
 from moconv.lowerings.stacks import CELLS, stacked
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
+from moconv_torch.extractors.conventions import refuse_training
 
 extractor = Extractors(by_name=True)
 
@@ -29,12 +30,11 @@ def layers(
 ) -> Sequence[Value]:
     """Each layer and direction has two matrices, and perhaps two biases."""
     each, directions = 2 + 2 * has_biases, 1 + bidirectional
-    if train and dropout:
-        raise ConversionError("it is in training mode. Call .eval() before exporting.")
+    refuse_training(train and dropout != 0)
     if len(params) != each * directions * num_layers:
         raise ConversionError("proj_size is not supported")
     groups = [params[at : at + each] for at in range(0, len(params), each)]
-    cell = _CELLS[node.operator.removesuffix("_cell")]
+    cell = _CELLS[node.operator]
     states = hx if isinstance(hx, tuple) else [hx]
     y, *last = stacked(
         transpose(x, [1, 0, 2]) if batch_first else x, states, groups, cell, bidirectional

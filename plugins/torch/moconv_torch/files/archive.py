@@ -3,6 +3,8 @@
 import json
 import struct
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from math import prod
 from typing import Any
 from zipfile import ZIP_STORED, BadZipFile, ZipFile
@@ -10,6 +12,7 @@ from zipfile import ZIP_STORED, BadZipFile, ZipFile
 import numpy as np
 
 from moconv import ConversionError
+from moconv.errors import damaged
 from moconv.graph import FileRange, Ints, SourceFile, Tensor, types
 
 ELEMENT_TYPES = {
@@ -19,29 +22,34 @@ ELEMENT_TYPES = {
 LARGEST_GRAPH = 2**30
 _LARGEST_EXPANSION = 2**28
 _STRIDED = 7
+_DAMAGE = (
+    AttributeError, BadZipFile, EOFError, LookupError, OverflowError, RuntimeError, SyntaxError,
+    TypeError, ValueError, struct.error, zlib.error,
+)  # fmt: skip
 _HOW_TO_EXPORT = (
     "it is a pickled checkpoint, which would have to be run to be read. Load the model in PyTorch, "
     "and export it:\n"
     '  torch.export.save(torch.export.export(model.eval(), (example_input,)), "model.pt2")'
 )
-DAMAGE = (
-    BadZipFile,
-    EOFError,
-    NotImplementedError,
-    RecursionError,
-    RuntimeError,
-    struct.error,
-    zlib.error,
-)
+
+
+@contextmanager
+def opened(file: SourceFile) -> Iterator["Archive"]:
+    """What goes wrong while its content is read is taken for damage."""
+    if file.head.startswith(b"\x80"):
+        raise ConversionError(_HOW_TO_EXPORT)
+    try:
+        with file.open() as stream, ZipFile(stream) as zipped:
+            yield Archive(file, zipped)
+    except _DAMAGE as error:
+        raise damaged(f"{error!r:.200}") from error
 
 
 class Archive:
-    def __init__(self, file: SourceFile) -> None:
+    def __init__(self, file: SourceFile, zipped: ZipFile) -> None:
         self._file = file
-        if file.head.startswith(b"\x80"):
-            raise ConversionError(_HOW_TO_EXPORT)
-        with file.open() as stream, ZipFile(stream) as archive:
-            self._entries = {x.filename.partition("/")[2]: x for x in archive.infolist()}
+        self._zipped = zipped
+        self._entries = {x.filename.partition("/")[2]: x for x in zipped.infolist()}
         if "data.pkl" in self._entries:
             raise ConversionError(_HOW_TO_EXPORT)
         programs = [name for name in self._entries if name.startswith("models/")]
@@ -56,8 +64,7 @@ class Archive:
     def _read(self, name: str) -> bytes:
         if self._entries[name].file_size > LARGEST_GRAPH:
             raise ConversionError(f"its entry {name!r} takes over 1 GB. Export a smaller graph.")
-        with self._file.open() as stream, ZipFile(stream) as archive:
-            return archive.read(self._entries[name].filename)
+        return self._zipped.read(self._entries[name].filename)
 
     def tensors(self) -> dict[str, Tensor | str]:
         """The stored tensors by their names in the module, or what an unreadable one is."""
