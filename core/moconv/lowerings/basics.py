@@ -100,10 +100,11 @@ def unsqueeze(x: Value, axes: Iterable[int]) -> Value:
     return ops.Unsqueeze(x, listed) if (listed := list(axes)) else x
 
 
-def squeeze_all(x: Value) -> Value:
+def squeeze_all(x: Value, among: Sequence[int] | None = None) -> Value:
     """The rank hangs on which sizes are 1, so those that are not must stay so."""
-    ones = [axis for axis, dim in enumerate(x.dims) if dim == 1]
-    kept = [axis for axis, dim in enumerate(x.dims) if dim != 1]
+    axes = range(x.rank) if among is None else among
+    ones = [axis for axis in axes if x.dims[axis] == 1]
+    kept = [axis for axis in axes if x.dims[axis] != 1]
     y = ops.Squeeze(x, ones) if ones else x
     return require(y, ~ops.Equal(sizes(x, kept), 1)) if kept else y
 

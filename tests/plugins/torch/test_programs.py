@@ -79,6 +79,14 @@ def test_the_side_of_an_if_on_sizes_is_checked(condition, same_side, other_side)
         run(model.to_openvino(), [normal(*other_side)])
 
 
+@pytest.mark.parametrize("core", [False, True])
+@pytest.mark.parametrize("axes", [0, (0, 1)])
+def test_an_open_size_that_squeeze_has_kept_may_not_become_1(axes, core):
+    model = check(lambda x: x.squeeze(axes) + 1, randn(3, 1, 4), randn(2, 1, 4), core=core)
+    with pytest.raises(RuntimeError):
+        run(model.to_openvino(), [normal(1, 1, 4)])
+
+
 class Longer(nn.Module):
     def forward(self, *arguments):
         a, b = (x for x in tree_leaves(arguments) if isinstance(x, torch.Tensor))

@@ -74,12 +74,7 @@ def squeeze(x: Value, dim: Axes | None = None) -> Value:
     """An axis that is not 1 stays."""
     if dim is None:
         return squeeze_all(x)
-    ones = (
-        [axis for axis in normal_axes(axes_of(x, dim), x.rank) if x.dims[axis] == 1]
-        if x.rank and dim != ()
-        else []
-    )
-    return ops.Squeeze(x, ones) if ones else x
+    return squeeze_all(x, normal_axes(axes_of(x, dim), x.rank)) if x.rank and dim != () else x
 
 
 @extractor("aten.unsqueeze")
