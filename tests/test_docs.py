@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from docs.update_tables import updated
-from moconv.pass_runner import Passes
+from moconv.conversion.passes import Passes
 from tests.support.runtime import CORE, REGISTRY
 
 ROOT = Path(__file__).parents[1]

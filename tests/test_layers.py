@@ -8,52 +8,32 @@ import pytest
 ROOT = Path(__file__).parents[1]
 CORE = ROOT / "core" / "moconv"
 
-# Each part of the core may import `errors`, itself, and these.
+# The core's parts from the bottom up. Each may import `errors`, itself, and these.
 MAY_IMPORT = {
-    "hookspecs": set(),
-    "schedule": set(),
-    "graph": set(),
-    "formats": {"hookspecs"},
-    "registry": {"hookspecs"},
-    "ops": {"graph"},
-    "source": {"graph"},
-    "protobuf": {"graph"},
-    "patterns": {"graph"},
-    "rewriting": {"graph", "patterns"},
-    "lowerings": {"graph", "ops"},
-    "passes": {"graph", "ops", "lowerings", "plugin"},
-    "compression": {"graph", "ops"},
-    "background": set(),
-    "weights": {"background", "graph", "compression"},
-    "ir": {"graph", "ops", "lowerings", "plugin", "source", "background", "compression", "weights"},
-    "preprocessing": {"graph", "ops", "lowerings", "source"},
-    "pass_runner": {"graph", "registry", "rewriting", "schedule", "watcher"},
-    "destination": set(),
-    "model": {
-        "destination",
-        "garbage",
-        "formats",
-        "graph",
-        "output_files",
-        "pass_runner",
-        "preprocessing",
-        "registry",
-        "source",
-    },
-    "pipeline": {
-        "destination",
-        "garbage",
-        "formats",
-        "graph",
-        "model",
-        "pass_runner",
-        "preprocessing",
-        "registry",
-        "source",
-        "watcher",
-    },
-    "inspection": {"formats", "graph", "registry", "source"},
-    "verification": {"api", "formats", "graph", "model", "registry", "source"},
+    "errors": "",
+    "hookspecs": "",
+    "schedule": "",
+    "registry": "hookspecs",
+    "graph": "",
+    "background": "",
+    "companions": "",
+    "formats": "hookspecs",
+    "ops": "graph",
+    "source": "graph",
+    "protobuf": "graph",
+    "rewriting": "graph",
+    "lowerings": "graph ops",
+    "compression": "graph ops",
+    "weights": "background compression graph",
+    "plugin": "rewriting schedule source",
+    "builtin": "background compression formats graph lowerings ops plugin source weights",
+    "conversion": "formats graph lowerings ops registry rewriting schedule source",
+    "api": "conversion formats registry source",
+    "verification": "api conversion formats graph registry source",
+    "testing": "api builtin conversion graph registry rewriting",
+    "cli": "api conversion formats graph registry source verification",
+    "__init__": "conversion",
+    "__main__": "cli",
 }
 PUBLIC = (
     "background",
@@ -74,6 +54,14 @@ PUBLIC = (
 )
 
 
+def modules_in(folder):
+    """The names of its modules, and of its folders that hold any."""
+    return {path.relative_to(folder).parts[0].removesuffix(".py") for path in folder.rglob("*.py")}
+
+
+PARTS = modules_in(CORE)
+
+
 def imports(path):
     """The modules of moconv and its plugins that a file imports when it runs."""
     pending = [ast.parse(path.read_text("utf-8"))]
@@ -83,22 +71,33 @@ def imports(path):
         if isinstance(item, ast.Import):
             names = [alias.name for alias in item.names]
         elif isinstance(item, ast.ImportFrom) and item.module == "moconv":
-            names = [
-                f"moconv.{alias.name}" for alias in item.names if list(CORE.glob(f"{alias.name}*"))
-            ]
+            names = [f"moconv.{alias.name}" for alias in item.names if alias.name in PARTS]
         elif isinstance(item, ast.ImportFrom):
             names = [item.module]
         elif not (isinstance(item, ast.If) and ast.unparse(item.test) == "TYPE_CHECKING"):
             pending += ast.iter_child_nodes(item)
-        yield from (name for name in names if name.startswith("moconv"))
+        yield from (name for name in names if name.startswith(("moconv.", "moconv_")))
+
+
+def test_every_part_of_the_core_is_listed_above_those_that_it_imports():
+    assert set(MAY_IMPORT) == PARTS
+    for at, allowed in enumerate(MAY_IMPORT.values()):
+        assert set(allowed.split()) <= set(list(MAY_IMPORT)[:at])
 
 
 @pytest.mark.parametrize("part", MAY_IMPORT)
 def test_the_cores_layers(part):
-    paths = [*CORE.glob(f"{part}.py"), *CORE.glob(f"{part}/*.py")]
-    assert paths
+    paths = [*CORE.glob(f"{part}.py"), *CORE.glob(f"{part}/**/*.py")]
     used = {name.split(".")[1] for path in paths for name in imports(path)}
-    assert used <= MAY_IMPORT[part] | {"errors", part}
+    assert used <= {*MAY_IMPORT[part].split(), "errors", part}
+
+
+def test_the_cores_tests_mirror_its_folders():
+    tests = ROOT / "tests" / "core"
+    for path in tests.rglob("test_*.py"):
+        folder = CORE / path.parent.relative_to(tests)
+        assert folder.is_dir(), path
+        assert folder != CORE or (CORE / path.name.removeprefix("test_")).is_file(), path
 
 
 def test_the_core_imports_no_plugin():

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from moconv.conversion.watcher import Watcher
 from moconv.errors import (
     ConversionError,
     MoconvError,
@@ -12,13 +13,12 @@ from moconv.errors import (
     UsageError,
     VerificationError,
 )
-from moconv.watcher import Watcher
 
 if TYPE_CHECKING:
     from moconv.api import convert
+    from moconv.conversion.inspection import inspect
+    from moconv.conversion.model import Model
     from moconv.hookspecs import hookimpl
-    from moconv.inspection import inspect
-    from moconv.model import Model
     from moconv.registry import Registry
     from moconv.verification import verify
 
@@ -30,8 +30,8 @@ __all__ = [
 
 # Imports are half of a small conversion, so each command pays only for those that it needs.
 _MODULES = {
-    "Model": "model", "Registry": "registry", "convert": "api", "hookimpl": "hookspecs",
-    "inspect": "inspection", "verify": "verification",
+    "Model": "conversion.model", "Registry": "registry", "convert": "api", "hookimpl": "hookspecs",
+    "inspect": "conversion.inspection", "verify": "verification",
 }  # fmt: skip
 
 

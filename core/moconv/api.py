@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeAlias
 
-from moconv.destination import Saving
+from moconv.conversion.destination import Saving
+from moconv.conversion.watcher import Watcher
 from moconv.errors import UsageError
 from moconv.registry import Registry
-from moconv.watcher import Watcher
 
 if TYPE_CHECKING:
-    from moconv.model import Model
+    from moconv.conversion.model import Model
 
 PathOrText: TypeAlias = str | PathLike[str]
 Sizes: TypeAlias = Sequence[int | str | None]
@@ -119,7 +119,7 @@ def convert(
     # Python then maps and unmaps a block of its stack a thousand times.
     import numpy  # noqa: F401
 
-    from moconv import pipeline, preprocessing
+    from moconv.conversion import pipeline, preprocessing
     from moconv.source.selection import parse_ends
 
     given = [x for x in (model, input_model, saved_model_dir, input_meta_graph) if x is not None]

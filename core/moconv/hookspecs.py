@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
-    from moconv.formats import Frontend, OutputFormat
+    from moconv.formats.records import Frontend, OutputFormat
     from moconv.graph import Declaration
-    from moconv.rewriting import Replacement
+    from moconv.rewriting.replacements import Replacement
     from moconv.source.extractors import Extractor
 
 hookspec = pluggy.HookspecMarker("moconv")

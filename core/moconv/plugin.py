@@ -3,8 +3,8 @@
 A plugin's hook module itself imports only `moconv.hookimpl` and `moconv.formats`, which are light.
 """
 
-from moconv.patterns import Constant, Pattern
-from moconv.rewriting import (
+from moconv.rewriting.patterns import Constant, Pattern
+from moconv.rewriting.replacements import (
     Replacement,
     body_replacement,
     graph_replacement,

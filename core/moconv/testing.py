@@ -11,13 +11,13 @@ import numpy as np
 import openvino
 
 from moconv.api import convert
+from moconv.builtin.ir.runner import EXACT
+from moconv.conversion.model import Model
+from moconv.conversion.passes import Passes
 from moconv.graph import Array, ElementType, Graph, Range, Value, dump, types
 from moconv.graph.dims import bounds
-from moconv.ir.runner import EXACT
-from moconv.model import Model
-from moconv.pass_runner import Passes
 from moconv.registry import Registry
-from moconv.rewriting import Replacement
+from moconv.rewriting.replacements import Replacement
 
 Feed: TypeAlias = Mapping[str, Array] | Sequence[Array]
 _core = cache(openvino.Core)

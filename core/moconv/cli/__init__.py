@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import TextIOWrapper
 
-from moconv.garbage import collection_paused
+from moconv.conversion.garbage import collection_paused
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import moconv as api
 from moconv.cli import options, reports
 from moconv.cli.options import ModelCommand, given
 from moconv.cli.progress import display
-from moconv.destination import refuse_several
+from moconv.conversion.destination import refuse_several
 from moconv.errors import MoconvError, UsageError
 from moconv.formats import Frontend
 from moconv.formats.finding import frontend_named

@@ -4,8 +4,8 @@ import json
 import shlex
 
 from moconv.cli.text import size, table
+from moconv.conversion.inspection import Cut, Inspection
 from moconv.errors import printable
-from moconv.inspection import Cut, Inspection
 from moconv.source import Port
 from moconv.source.selection import escaped
 from moconv.verification import Difference, Verification

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from moconv.conversion.watcher import Watcher
 from moconv.errors import MoconvError, UsageError, suggestion
-from moconv.watcher import Watcher
 
 if TYPE_CHECKING:
     from moconv.graph import Graph

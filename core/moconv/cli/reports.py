@@ -12,7 +12,7 @@ from moconv.formats import Frontend
 from moconv.registry import Registry
 
 if TYPE_CHECKING:
-    from moconv.model import Model
+    from moconv.conversion.model import Model
 
 _MOST_PORTS = 8
 
@@ -43,7 +43,7 @@ def plugins(registry: Registry) -> str:
 
 
 def schedule(registry: Registry, framework: str) -> str:
-    from moconv.pass_runner import Passes
+    from moconv.conversion.passes import Passes
 
     rows = []
     for name, plugin, replacement in Passes(registry, framework).schedule:
@@ -59,7 +59,7 @@ def schedule(registry: Registry, framework: str) -> str:
 
 def schedule_as_dot(registry: Registry, framework: str) -> str:
     """A grey edge is the order that was chosen, and a black one an order that a pass asks for."""
-    from moconv.pass_runner import Passes
+    from moconv.conversion.passes import Passes
 
     def quoted(*lines: str) -> str:
         escaped = (printable(x).replace("\\", "\\\\").replace('"', '\\"') for x in lines if x)

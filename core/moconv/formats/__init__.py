@@ -1,92 +1,10 @@
-"""What a plugin declares in order to read or write a format."""
+"""What a plugin's hook module needs in order to read or write a format. All of it is light."""
 
-from __future__ import annotations
+from moconv.errors.not_models import HEAD_SIZE, refuse_non_model
+from moconv.formats.lazy import lazy_function, lazy_hook
+from moconv.formats.records import Frontend, Operators, Option, OutputFormat, Runner
 
-from collections.abc import Callable, Mapping, Sequence, Set
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
-
-from moconv.errors import UsageError, suggestion
-from moconv.errors.not_models import HEAD_SIZE as HEAD_SIZE
-from moconv.errors.not_models import refuse_non_model as refuse_non_model
-from moconv.formats.lazy import lazy_function as lazy_function
-from moconv.formats.lazy import lazy_hook as lazy_hook
-from moconv.formats.tables import advice_on_flag
-
-if TYPE_CHECKING:
-    from moconv.source import SourceModel
-
-
-Operators: TypeAlias = Mapping[str, Set[str]]
-"""Names, by family."""
-
-
-class Option(NamedTuple):
-    """A frontend's option: `--some-name` on the command line, `some_name` in Python.
-
-    One whose type is `object` exists only in Python.
-    """
-
-    name: str
-    help: str
-    type: type = str
-    metavar: str | None = None
-    short: Sequence[str] = ()
-
-
-class Runner(NamedTuple):
-    """How `moconv verify` runs a model in a runtime.
-
-    The script defines `run(model, inputs, outputs, options)`, which returns arrays by name, and
-    leaves out those that it cannot give. It runs in a process of its own, without moconv. The
-    options are the user's for the frontend, and the model's `files`, `metadata` and `facts`.
-    """
-
-    name: str
-    script: Path
-    advice: str
-    """What to do if the runtime is missing."""
-    needs_its_python: bool = True
-
-
-class Frontend(NamedTuple):
-    name: str
-    detect: Callable[[Path, bytes], bool]
-    """Whether the content is this framework's, given the path and the file's first bytes."""
-    load: Callable[..., SourceModel]
-    """Takes the path, and as keywords those of its options that the user gave."""
-    suffixes: Sequence[str] = ()
-    """They count only when no frontend knows the content, so that damage is reported as such."""
-    options: Sequence[Option] = ()
-    listing: Callable[[Operators], Operators] = dict
-    """What `moconv ops` shows, given the extractors' operators, for a reader that renames some."""
-    runner: Runner | None = None
-    describe: Callable[[Path], Mapping[str, Sequence[str]]] = lambda path: {}
-    """What `moconv inspect` shows besides the graph."""
-    export: Callable[..., Path | None] | None = None
-    """Writes a live object to a file, or returns None if it is not this framework's. It takes the
-    object, an empty folder, the inputs that the user has described, and its options as keywords."""
-
-    def check_options(self, options: Mapping[str, Any]) -> None:
-        accepted = [option.name for option in self.options]
-        for name in options:
-            if name not in accepted:
-                hint = advice_on_flag(name) or suggestion(name, accepted)
-                raise UsageError(f"the {self.name} frontend has no option {name!r}.{hint}")
-
-    def open(self, path: Path, options: Mapping[str, Any]) -> SourceModel:
-        self.check_options(options)
-        return self.load(path, **options)
-
-
-class OutputFormat(NamedTuple):
-    name: str
-    suffixes: Sequence[str]
-    """One for each file that it writes. The first is that of the file that users open."""
-    write: Callable[..., None]
-    """Takes the graph, the model's name, an empty binary file for each suffix, and as keywords
-    the `paths` that these will have, `compress_to_fp16`, and `advance`, which it calls with the
-    bytes of each weight that it reads."""
-    runner: Runner | None = None
-    optional: int = 0
-    """How many of the last files exist only if something is written to them."""
+__all__ = [
+    "HEAD_SIZE", "Frontend", "Operators", "Option", "OutputFormat", "Runner", "lazy_function",
+    "lazy_hook", "refuse_non_model",
+]  # fmt: skip

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from moconv.errors import ConversionError, UsageError, suggestion
 from moconv.errors.not_models import HEAD_SIZE, refuse_non_model
-from moconv.formats import Frontend, OutputFormat
+from moconv.formats.records import Frontend, OutputFormat
 from moconv.formats.tables import known_formats
 
 if TYPE_CHECKING:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
+from moconv.conversion.model import Model
 from moconv.errors import VerificationError
 from moconv.formats import Runner
 from moconv.formats.finding import find_output
 from moconv.graph import Array
-from moconv.model import Model
 from moconv.registry import Registry
 from moconv.verification import runners
 from moconv.verification.samples import Arrays, completed, read_arrays

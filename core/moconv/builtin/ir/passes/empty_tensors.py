@@ -1,0 +1,69 @@
+"""At static shapes, some kernels end the process or give other sizes when a result is empty."""
+
+from collections.abc import Sequence
+
+from moconv import ops
+from moconv.graph import Node, Tensor, Value, constant, types
+from moconv.graph.dims import bounds, static
+from moconv.lowerings.basics import cast, require, shape_of, vector
+from moconv.plugin import op_replacement
+from moconv.source import reachable
+
+_BROADCASTING = [op for op in ops.STANDARD if "auto_broadcast" in op.fixed]
+
+
+@op_replacement("ir.empty-broadcasts", ops.Broadcast, target="ir")
+def empty_broadcasts(node: Node) -> Value | None:
+    """Both ways, the runtime takes the larger of two sizes, which is not right for 1 and 0."""
+    (x, target), (y,) = node.inputs, node.outputs
+    if node.attributes["mode"] == "numpy" or y.shape is None or 0 not in y.dims:
+        return None
+    own, wanted = (vector(*[1] * (y.rank - len(s.elements())), s) for s in (shape_of(x), target))
+    return ops.Broadcast(x, ops.Select(ops.Equal(wanted, 1), own, wanted), mode="numpy")
+
+
+@op_replacement("ir.empty-results", ops.Gather, ops.MatMul, *_BROADCASTING, target="ir")
+def empty_results(node: Node) -> Value | None:
+    """Such a result is a constant, as long as the inputs keep their sizes."""
+    (y,) = node.outputs
+    if y.shape is None or 0 not in y.shape or (shape := static(y.shape)) is None:
+        return None
+    sizes = static([dim for x in node.inputs for dim in x.dims])
+    if sizes is None:
+        return None
+    is_as_declared = ops.Equal(vector(*map(shape_of, node.inputs)), sizes)
+    return require(constant(Tensor(y.type, shape, b"")), is_as_declared)
+
+
+@op_replacement("ir.deep-crops", ops.Pad, target="ir", once=True)
+def deep_crops(node: Node) -> Value | None:
+    """A Pad that crops more than the whole axis spoils memory. So pad first, and then slice."""
+    x, begin, end, *fill = node.inputs
+    if x.shape is None or not fill or not any(_may_overreach(x, pads) for pads in (begin, end)):
+        return None
+    begin, end = cast(begin, types.i64), cast(end, types.i64)
+    y = ops.Pad(x, ops.Maximum(begin, 0), ops.Maximum(end, 0), *fill, **node.attributes)
+    starts, stops = ops.Maximum(-begin, 0), shape_of(y) + ops.Minimum(end, 0)
+    return ops.Slice(y, starts, stops, [1] * x.rank, list(range(x.rank)))
+
+
+def _may_overreach(x: Value, pads: Value) -> bool:
+    """Pads that follow from sizes are taken to fit them, as the model's author has seen to."""
+    if pads.known is None:
+        return True
+    pairs = zip(pads.elements(), x.dims, strict=True)
+    doubtful = [pad for pad, dim in pairs if -bounds(pad)[0] > bounds(dim)[0]]
+    return bool(doubtful) and (any(isinstance(pad, int) for pad in doubtful) or _is_data(pads))
+
+
+def _is_data(numbers: Value) -> bool:
+    """Whether they depend on the elements of a tensor, rather than on sizes alone."""
+
+    def is_opaque(x: Value) -> bool:
+        return x.known is None and (x.producer is None or len(x.shape or ()) > 1)
+
+    def sources(x: Value) -> Sequence[Value]:
+        node = None if is_opaque(x) else x.producer
+        return node.inputs if node and node.op is not ops.ShapeOf else ()
+
+    return any(map(is_opaque, reachable([numbers], sources)))

@@ -1,0 +1,98 @@
+"""Ops whose kernel errs, or is slow, for some shapes or attributes."""
+
+import numpy as np
+
+from moconv import ops
+from moconv.errors import ConversionError
+from moconv.graph import Node, Value, types
+from moconv.graph.dims import bounds, may_equal, normal_axis
+from moconv.lowerings.basics import (
+    along,
+    arange,
+    cast,
+    element_count,
+    move_axis,
+    pad_axis,
+    shape_of,
+    size,
+    sizes,
+    vector,
+)
+from moconv.plugin import op_replacement
+
+
+@op_replacement("ir.lrn-bias", ops.LRN, target="ir")
+def lrn_bias(node: Node) -> Value | None:
+    """The runtime cuts the bias to an integer, so factor it out."""
+    alpha, beta, bias = (node.attributes[name] for name in ("alpha", "beta", "bias"))
+    if bias == 1:
+        return None
+    if bias <= 0:
+        raise ConversionError(f"a bias of {bias} is not supported")
+    unbiased = ops.LRN(*node.inputs, **node.attributes | {"alpha": alpha / bias, "bias": 1.0})
+    return ops.Multiply(unbiased, bias**-beta)
+
+
+@op_replacement("ir.empty-boxes", ops.ROIAlign, target="ir", once=True)
+def empty_boxes(node: Node) -> Value | None:
+    """A box without area gets no samples, and the runtime averages those to NaN rather than 0."""
+    if node.attributes["sampling_ratio"] or node.attributes["aligned_mode"] == "asymmetric":
+        return None
+    starts, ends = ops.Split(node.inputs[1], 1, num_splits=2)
+    is_empty = ops.ReduceLogicalOr(ends <= starts, [1])
+    return ops.Select(along(is_empty, 0, 4), 0, ops.ROIAlign(*node.inputs, **node.attributes))
+
+
+@op_replacement("ir.computed-repeats", ops.Tile, target="ir")
+def computed_repeats(node: Node) -> Value | None:
+    """Past 3 axes, Tile leaves its result unwritten when the repeats are not constant."""
+    x, repeats = node.inputs
+    if repeats.tensor or x.rank <= 3:
+        return None
+    repeats = cast(repeats, types.i64)
+    pairs = ops.Concat(ops.Unsqueeze(repeats, [1]), np.ones((x.rank, 1), int), axis=1)
+    repeated = ops.Broadcast(ops.Unsqueeze(x, range(0, 2 * x.rank, 2)), ops.Reshape(pairs, [-1]))
+    return ops.Reshape(repeated, shape_of(x) * repeats)
+
+
+@op_replacement("ir.one-channel-convolution", ops.Convolution, target="ir")
+def one_channel_convolution(node: Node) -> Value | None:
+    """On a single channel, the AVX-512 kernel errs if a strided result is 1 wide, or if windows
+    lie wholly in the padding. A second channel of zeros avoids that kernel."""
+    (x, weights), (y,), window = node.inputs, node.outputs, node.attributes
+    if x.shape is None or x.rank < 4 or weights.dims[1] != 1:
+        return None
+    kernel_width = weights.dims[-1]
+    is_narrow = may_equal(y.dims[-1], 1) and window["strides"][-1] > 1 and kernel_width != 1
+    is_overpadded = max(window["pads_begin"][-1], window["pads_end"][-1]) >= bounds(kernel_width)[0]
+    if not (is_narrow or is_overpadded):
+        return None
+    return ops.Convolution(pad_axis(x, 1, 0, 1), pad_axis(weights, 1, 0, 1), **window)
+
+
+@op_replacement("ir.vector-products", ops.MatMul, target="ir")
+def vector_products(node: Node) -> Value | None:
+    """Weights become a FullyConnected, which is faster, only if the other side is a matrix."""
+    x, weights = node.inputs
+    if x.shape is None or x.rank != 1 or weights.tensor is None or weights.rank != 2:
+        return None
+    column = ops.Unsqueeze(x, [1])  # a row it would turn back into a vector
+    y = ops.MatMul(column, weights, **node.attributes | {"transpose_a": True})
+    return ops.Squeeze(y, [0])
+
+
+@op_replacement("ir.batched-gathers", ops.Gather, target="ir")
+def batched_gathers(node: Node) -> Value | None:
+    """In a batch of one, short rows are read from wrong places. So the batch joins the axis."""
+    (x, indices, axes), batched = node.inputs, node.attributes["batch_dims"]
+    if not batched or (axis := normal_axis(axes.ints("the axis")[0], x.rank)) == x.rank - 1:
+        return None
+    x, indices = move_axis(x, axis, batched), cast(indices, types.i64)
+    batch, length = sizes(x, range(batched)), size(x, batched)
+    starts = along(ops.Reshape(arange(element_count(batch)), batch), 0, indices.rank) * length
+    rest = sizes(x, range(batched + 1, x.rank))
+    rows = ops.Reshape(x, vector(element_count(batch) * length, rest))
+    y = ops.Gather(rows, starts + ops.Select(indices < 0, indices + length, indices), 0)
+    for at in range(axis - batched):
+        y = move_axis(y, indices.rank + at, batched + at)
+    return y

@@ -1,0 +1,1 @@
+"""One run, from a file to the saved model. This imports nothing, so that a command starts fast."""
