@@ -14,7 +14,7 @@ _SMALLEST_NORMAL = 0x0400
 _INFINITY = 0x7C00
 
 
-def steering_constants(graph: Graph) -> set[Value]:
+def shape_arithmetic_constants(graph: Graph) -> set[Value]:
     """Constants in arithmetic on sizes alone, where rounding would move coordinates."""
     from_data = set(graph.inputs)
     steering: set[Value] = set()

@@ -15,7 +15,7 @@ def power(base: Value, exponent: Value) -> Value:
     return cast(cast(base, types.f32) ** cast(exponent, types.f32), base.type)
 
 
-def wrapped(x: Value, type: ElementType) -> Value:
+def wrap_integer(x: Value, type: ElementType) -> Value:
     """The lowest bits of a 32-bit integer, as another integer type."""
     low, high = type.limits
     return cast(x if type.bits >= 32 else ops.BitwiseAnd(x - low, high - low) + low, type)
@@ -49,12 +49,12 @@ def atan2(y: Value, x: Value) -> Value:
     return ops.Select(ops.Equal(x, 0), on_axis, ops.Atan(y / x) + ops.Select(x < 0, half_turn, 0))
 
 
-def truncated(x: Value) -> Value:
+def trunc(x: Value) -> Value:
     return ops.Select(x < 0, ops.Ceiling(x), ops.Floor(x))
 
 
 def truncate_divide(a: Value, b: Value) -> Value:
-    return truncated(a / b) if a.type.is_float else a / b
+    return trunc(a / b) if a.type.is_float else a / b
 
 
 def floor_divide(a: Value, b: Value) -> Value:

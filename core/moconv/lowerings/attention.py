@@ -10,9 +10,9 @@ from moconv.lowerings.basics import (
     arange,
     cast,
     concat,
-    part,
     shape_of,
     size,
+    slice_axis,
     stack,
     unsqueeze,
     vector,
@@ -41,7 +41,7 @@ def merge_heads(x: Value) -> Value:
     return ops.Reshape(ops.Transpose(x, [0, 2, 1, 3]), [0, 0, -1], special_zero=True)
 
 
-def as_bias(mask: Value, type: types.ElementType) -> Value:
+def mask_as_bias(mask: Value, type: types.ElementType) -> Value:
     """A boolean mask says which keys take part. Any other is added to the scores as it is."""
     if mask.type is types.boolean:
         return ops.Select(mask, constant(0, type), constant(-inf, type))
@@ -55,13 +55,13 @@ def attention(
     bias: Value | None = None,
     scale: float | None = None,
     softcap: float = 0,
-    may_be_blind: bool = True,
+    may_mask_whole_rows: bool = True,
 ) -> Attended:
     """Query heads may share key and value heads. A query that may see no key gives zeros."""
     for x in (query, key, value):
         of_rank(x, 4, "each of query, key and value")
-    key, value = repeated_heads(key, query), repeated_heads(value, query)
-    factor = score_factor(query, scale)
+    key, value = repeat_kv(key, query), repeat_kv(value, query)
+    factor = attention_scale(query, scale)
     scores = ops.MatMul(query, key, transpose_b=True) * factor
     capped = ops.Tanh(scores / softcap) * softcap if softcap > 0 else scores
 
@@ -75,7 +75,7 @@ def attention(
         result, weights = weighted(constant(0, query.type))
         return Attended(result, scores, capped, capped, weights)
     bias = unsqueeze(bias, range(4 - bias.rank))
-    if not may_be_blind:
+    if not may_mask_whole_rows:
         result, weights = weighted(bias)
         return Attended(result, scores, capped, capped + bias, weights)
     # Softmax gives NaN for a row of nothing but -inf, so open such rows and zero them afterwards.
@@ -84,18 +84,18 @@ def attention(
     return Attended(result, scores, capped, capped + bias, weights)
 
 
-def score_factor(query: Value, scale: float | None) -> Value:
+def attention_scale(query: Value, scale: float | None) -> Value:
     if scale is None:
         return cast(size(query, -1), query.type) ** -0.5
     return constant(scale, query.type)
 
 
-def distances(query: Value, key: Value, first_position: Operand) -> Value:
+def relative_positions(query: Value, key: Value, first_position: Operand) -> Value:
     """[..., query, key]: how far each key lies ahead of each query."""
     return arange(size(key, 2)) - (ops.Unsqueeze(arange(size(query, 2)), [1]) + first_position)
 
 
-def repeated_heads(x: Value, query: Value) -> Value:
+def repeat_kv(x: Value, query: Value) -> Value:
     have, need = x.dims[1], query.dims[1]
     if have == need:
         return x
@@ -105,17 +105,17 @@ def repeated_heads(x: Value, query: Value) -> Value:
     return ops.Reshape(repeated, vector(size(x, 0), size(query, 1), size(x, 2), size(x, 3)))
 
 
-def rotated(x: Value, cos: Value, sin: Value, interleaved: bool, count: int = 0) -> Value:
+def rope(x: Value, cos: Value, sin: Value, interleaved: bool, count: int = 0) -> Value:
     """Turn pairs of features: neighbours if `interleaved`, and else one from each half.
 
     With a count, only that many of the first features turn.
     """
     if count and count != x.dims[-1]:
         return concat(
-            [rotated(part(x, -1, 0, count), cos, sin, interleaved), part(x, -1, count)], -1
+            [rope(slice_axis(x, -1, 0, count), cos, sin, interleaved), slice_axis(x, -1, count)], -1
         )
     if interleaved:
-        a, b = part(x, -1, 0, step=2), part(x, -1, 1, step=2)
+        a, b = slice_axis(x, -1, 0, step=2), slice_axis(x, -1, 1, step=2)
     else:
         a, b = ops.Split(x, -1, num_splits=2)
     pair = [a * cos - b * sin, a * sin + b * cos]

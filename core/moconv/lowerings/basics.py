@@ -38,12 +38,12 @@ def scalar(x: Value) -> Value:
     return x if x.shape == () else ops.Reshape(x, [])
 
 
-def flattened(x: Value) -> Value:
+def flatten(x: Value) -> Value:
     """A matrix: the first axis, and all the others as one."""
     return ops.Reshape(x, [0, -1], special_zero=True)
 
 
-def merged_axes(x: Value, first: int, last: int) -> Value:
+def merge_axes(x: Value, first: int, last: int) -> Value:
     first, last = (normal_axis(axis, max(x.rank, 1)) for axis in (first, last))
     return ops.Reshape(
         x, vector(*[0] * first, -1, sizes(x, range(last + 1, x.rank))), special_zero=True
@@ -68,7 +68,7 @@ def stack(parts: Iterable[Value], axis: int) -> Value:
     return concat([ops.Unsqueeze(x, [axis]) for x in parts], axis)
 
 
-def numbered(shape: Value) -> Value:
+def flat_indices(shape: Value) -> Value:
     """A tensor of this shape whose elements count from 0, in row-major order."""
     return ops.Reshape(arange(element_count(shape)), shape)
 
@@ -109,7 +109,7 @@ def squeeze_all(x: Value, among: Sequence[int] | None = None) -> Value:
     return require(y, ~ops.Equal(sizes(x, kept), 1)) if kept else y
 
 
-def around(x: Value, axis: Value) -> Value:
+def as_three_axes(x: Value, axis: Value) -> Value:
     """As [before, axis, after], for an axis that may be known only as the model runs."""
     at = cast(scalar(axis), types.i64) % x.rank
     places, shape = arange(x.rank), shape_of(x)
@@ -127,7 +127,7 @@ def per_channel(x: Value, rank: int) -> Value:
     return ops.Reshape(x, [1, -1, *[1] * (rank - 2)])
 
 
-def part(
+def slice_axis(
     x: Value, axis: int, start: Value | int, stop: Value | int = ops.END, step: int = 1
 ) -> Value:
     """x[start:stop:step] along one axis."""
@@ -135,7 +135,7 @@ def part(
 
 
 def flip(x: Value, axis: int) -> Value:
-    return part(x, axis, -1, -ops.END, -1)
+    return slice_axis(x, axis, -1, -ops.END, -1)
 
 
 def pad_axis(

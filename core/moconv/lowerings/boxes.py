@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from moconv import ops
 from moconv.graph import Operand, Value, types
-from moconv.lowerings.basics import full, part, shape_of, size, vector
+from moconv.lowerings.basics import full, shape_of, size, slice_axis, vector
 
 
-def suppress(
+def non_max_suppression(
     boxes: Value,
     scores: Value,
     most_per_class: Operand,
@@ -31,4 +31,4 @@ def is_selected(found: Value, images: Value, count: Value) -> Value:
     marks = ops.ScatterElementsUpdate(
         full(vector(spare + 1), 0, types.f32), cells, full(shape_of(cells), 1, types.f32), 0
     )
-    return ops.Reshape(part(marks, 0, 0, -1), vector(images, count)) > 0
+    return ops.Reshape(slice_axis(marks, 0, 0, -1), vector(images, count)) > 0

@@ -12,11 +12,11 @@ from moconv.lowerings.basics import (
     arange,
     move_axis,
     pad_axis,
-    part,
     per_channel,
     shape_of,
     size,
     sizes,
+    slice_axis,
     vector,
 )
 from moconv.lowerings.padding import Window
@@ -62,7 +62,9 @@ def transposed_convolution(
         for axis, wanted in enumerate(output_sizes, 2):
             surplus = size(y, axis) - wanted
             start = (ops.Maximum(surplus, 0) + odd_to_start) / 2
-            y = part(pad_axis(y, axis, 0, ops.Maximum(-surplus, 0)), axis, start, start + wanted)
+            y = slice_axis(
+                pad_axis(y, axis, 0, ops.Maximum(-surplus, 0)), axis, start, start + wanted
+            )
         return y
     if window.auto_pad != "explicit":
         axes = zip(window.extents, output_padding, window.strides, strict=True)
@@ -109,7 +111,7 @@ def _grouped(weights: Value, groups: int) -> Value:
     count = weights.dims[0]
     if groups < 1 or (isinstance(count, int) and count % groups):
         raise ConversionError(f"weights {weights.describe()} do not divide into {groups} groups")
-    return ops.Reshape(weights, vector(groups, -1, part(shape_of(weights), 0, 1)))
+    return ops.Reshape(weights, vector(groups, -1, slice_axis(shape_of(weights), 0, 1)))
 
 
 def _with_axis_folded(x: Value, cells: Value, convolve: Callable[[Value], Value]) -> Value:

@@ -53,7 +53,7 @@ def deformable_convolution(
         ops.Gather(shifts, axis, 3) + _resting_places(x, window, positions, axis)
         for axis in range(rank)
     ]
-    samples = sampled(x, points, offset_groups)
+    samples = sample_linearly(x, points, offset_groups)
     if mask is not None:
         samples = samples * ops.Reshape(mask, vector(batch, offset_groups, taps, -1, 1))
     ones, zeros = (1,) * rank, (0,) * rank
@@ -73,7 +73,7 @@ def _resting_places(x: Value, window: Window, positions: Value, axis: int) -> Va
     return cast(starts + (taps - window.pads_begin[axis]), x.type)
 
 
-def sampled(x: Value, points: list[Value], groups: int) -> Value:
+def sample_linearly(x: Value, points: list[Value], groups: int) -> Value:
     """Interpolate linearly, with zeros outside: [batch, group, tap, position, channel]."""
     grouped = ops.Reshape(x, vector(size(x, 0), groups, -1, sizes(x, range(2, x.rank))))
     grouped = move_axis(grouped, 2, -1)

@@ -6,7 +6,7 @@ from moconv.graph.dims import normal_axes, normal_axis
 from moconv.lowerings.basics import along, arange, cast, size, transpose
 
 
-def is_hot(indices: Value, depth: Value, axis: int) -> Value:
+def one_hot_mask(indices: Value, depth: Value, axis: int) -> Value:
     """Adds an axis of `depth` flags, which are true at each index."""
     hot = ops.Unsqueeze(cast(indices, types.i64), [axis])
     return ops.Equal(hot, along(arange(cast(depth, types.i64)), axis, hot.rank))
@@ -23,7 +23,7 @@ def reverse_sequences(x: Value, lengths: Value, time_axis: int, batch_axis: int)
     return transpose(y, [order.index(axis) for axis in range(x.rank)])
 
 
-def from_front(indices: Value, lengths: Value) -> Value:
+def non_negative_indices(indices: Value, lengths: Value) -> Value:
     """A negative index counts from the end."""
     if indices.tensor and (indices.array("indices") >= 0).all():
         return indices
@@ -36,20 +36,20 @@ def gather_elements(x: Value, indices: Value, axis: int) -> Value:
     for at, (length, wanted) in enumerate(zip(x.dims, indices.dims, strict=False)):
         if at != normal_axis(axis, x.rank) and (isinstance(length, int) or length is not wanted):
             x = ops.Gather(x, arange(size(indices, at)), at)
-    return ops.GatherElements(x, from_front(indices, size(x, axis)), axis=axis)
+    return ops.GatherElements(x, non_negative_indices(indices, size(x, axis)), axis=axis)
 
 
-def triangle(x: Value, diagonal: Value | int, is_upper: bool) -> Value:
+def trilu(x: Value, diagonal: Value | int, is_upper: bool) -> Value:
     """Zeros on the other side of a diagonal of the last two axes."""
     diagonals = arange(size(x, -1)) - ops.Unsqueeze(arange(size(x, -2)), [1])
     return ops.Select(diagonals >= diagonal if is_upper else diagonals <= diagonal, x, 0)
 
 
-def rolled(x: Value, shift: Value | int, axis: int) -> Value:
+def roll(x: Value, shift: Value | int, axis: int) -> Value:
     count = size(x, axis)
     return ops.Gather(x, (arange(count) - shift) % count, axis)
 
 
-def shuffled_channels(x: Value, groups: int) -> Value:
+def channel_shuffle(x: Value, groups: int) -> Value:
     order = ops.Transpose(ops.Reshape(arange(size(x, 1)), [groups, -1]), [1, 0])
     return ops.Gather(x, ops.Reshape(order, [-1]), 1)

@@ -79,7 +79,7 @@ class Window(NamedTuple):
         )
 
 
-def padded_in_a_circle(x: Value, begin: Value, end: Value) -> Value:
+def circular_pad(x: Value, begin: Value, end: Value) -> Value:
     for axis in range(x.rank):
         before, after = ops.Gather(begin, axis, 0), ops.Gather(end, axis, 0)
         if all(pad.tensor and pad.ints("pads") == (0,) for pad in (before, after)):

@@ -11,9 +11,9 @@ from moconv.graph import Value, constant
 from moconv.lowerings.basics import (
     arange,
     cast,
+    flat_indices,
     full,
     move_axis,
-    numbered,
     shape_of,
     size,
     sizes,
@@ -36,7 +36,7 @@ def max_pool(x: Value, window: Window, ceil_mode: bool = False) -> Sequence[Valu
 
     lowest = -inf if x.type.is_float else np.iinfo(str(x.type.numpy)).min
     y, places = ops.MaxPool(padded(x, lowest), **window._replace(auto_pad="explicit").attributes())
-    cells = numbered(shape_of(x))
+    cells = flat_indices(shape_of(x))
     indices = ops.Gather(ops.Reshape(padded(cells, 0), [-1]), places, 0)
     return y if max(window.dilations) > 1 else ops.MaxPool(x, **window.attributes())[0], indices
 

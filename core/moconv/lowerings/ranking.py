@@ -7,8 +7,8 @@ from moconv.graph import Value
 from moconv.lowerings.basics import flip, size
 
 
-def index_of_extreme(x: Value, axis: int, mode: Literal["max", "min"], last: bool = False) -> Value:
+def argmax_or_argmin(x: Value, axis: int, mode: Literal["max", "min"], last: bool = False) -> Value:
     """The first such index, or the last. The axis stays, with a size of 1."""
     if last:
-        return size(x, axis) - 1 - index_of_extreme(flip(x, axis), axis, mode)
+        return size(x, axis) - 1 - argmax_or_argmin(flip(x, axis), axis, mode)
     return ops.TopK(x, 1, axis=axis, mode=mode)[1]

@@ -14,9 +14,9 @@ from moconv.lowerings.basics import (
     cast,
     concat,
     flip,
-    part,
     size,
     sizes,
+    slice_axis,
     stack,
     transpose,
 )
@@ -52,7 +52,7 @@ class Weights(NamedTuple):
     """For an LSTM's forget, input and output gates."""
 
 
-def reordered(gates: Value, order: Sequence[int]) -> Value:
+def reorder_gates(gates: Value, order: Sequence[int]) -> Value:
     parts = ops.Split(gates, 1, num_splits=len(order))
     return concat([parts[at] for at in order], 1)
 
@@ -86,8 +86,8 @@ def recurrent(
     runs = [
         _one_way(
             x,
-            [part(state, 1, at, at + 1) for state in states],
-            Weights(*(None if w is None else part(w, 0, at, at + 1) for w in weights)),  # type: ignore[arg-type]
+            [slice_axis(state, 1, at, at + 1) for state in states],
+            Weights(*(None if w is None else slice_axis(w, 0, at, at + 1) for w in weights)),  # type: ignore[arg-type]
             cell,
             at == 1 or direction == "reverse",
             lengths,
@@ -151,7 +151,7 @@ def _stepwise(
     """The last states, and each of them at every step."""
     w, r, bias, *extra = (ops.Squeeze(y, [0]) for y in weights if y is not None)
     if cell.linear_before_reset:
-        bias, extra = part(bias, 0, 0, size(r, 0)), [part(bias, 0, size(r, 0))]
+        bias, extra = slice_axis(bias, 0, 0, size(r, 0)), [slice_axis(bias, 0, size(r, 0))]
     fed = transpose(ops.MatMul(x, w, transpose_b=True) + bias, [1, 0, 2])
 
     def step(

@@ -13,7 +13,7 @@ def scatter_rows(x: Value, rows: Value, updates: Value, reduction: str) -> Value
     return ops.ScatterElementsUpdate(x, places, updates, 0, reduction=reduction)
 
 
-def written_at(x: Value, update: Value, places: Value, axis: int) -> Value:
+def scatter_along_axis(x: Value, update: Value, places: Value, axis: int) -> Value:
     """Put the update into x along an axis. `places` is [batch, the update's size on that axis]."""
     axis = normal_axis(axis, x.rank)
     places = unsqueeze(places, [at for at in range(1, x.rank) if at != axis])

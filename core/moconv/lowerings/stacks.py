@@ -4,8 +4,15 @@ from collections.abc import Sequence
 
 from moconv import ops
 from moconv.graph import Value
-from moconv.lowerings.basics import concat, full, part, sizes, stack, transpose
-from moconv.lowerings.recurrent import Cell, Direction, Weights, recurrent, reordered, summed_bias
+from moconv.lowerings.basics import concat, full, sizes, slice_axis, stack, transpose
+from moconv.lowerings.recurrent import (
+    Cell,
+    Direction,
+    Weights,
+    recurrent,
+    reorder_gates,
+    summed_bias,
+)
 
 CELLS = {
     "lstm": Cell("lstm"),
@@ -17,7 +24,7 @@ GATE_ORDERS = {"lstm": [1, 0, 2, 3], "gru": [1, 0, 2], "rnn": [0]}
 """Where cuDNN keeps each of the gates that the sequence ops take."""
 
 
-def stacked(
+def stacked_rnn(
     x: Value,
     states: Sequence[Value],
     parameters: Sequence[Sequence[Value]],
@@ -34,12 +41,12 @@ def stacked(
     ends = []
     for at in range(0, len(parameters), count):
         w, r, *biases = (
-            reordered(stack(each, 0), GATE_ORDERS[cell.kind])
+            reorder_gates(stack(each, 0), GATE_ORDERS[cell.kind])
             for each in zip(*parameters[at : at + count], strict=True)
         )
         of_input, of_state = biases or [full(sizes(w, [0, 1]), 0, w.type)] * 2
         weights = Weights(w, r, summed_bias(of_input, of_state, cell))
-        initial = [part(state, 1, at, at + count) for state in states]
+        initial = [slice_axis(state, 1, at, at + count) for state in states]
         y, *last = recurrent(x, initial, weights, [cell] * count, direction)
         x = ops.Reshape(transpose(y, [0, 2, 1, 3]), [0, 0, -1], special_zero=True)
         ends.append(last)

@@ -3,7 +3,7 @@
 from moconv import ops
 from moconv.graph import Graph, Node, Op, Value, constant
 from moconv.graph.dims import static
-from moconv.lowerings.basics import concat, flattened, move_axis, part
+from moconv.lowerings.basics import concat, flatten, move_axis, slice_axis
 from moconv.plugin import Pattern, body_replacement, op_replacement, pattern_replacement
 from moconv_kaldi.own_ops import Convolution, Image, Pooling, ToMaps, ToRows
 
@@ -76,7 +76,7 @@ def lower_convolution(node: Node) -> Value:
         maps, weights, strides=strides, dilations=dilations, pads_begin=before, pads_end=after
     )
     for axis, count in enumerate(places, 2):
-        y = y if y.dims[axis] == count else part(y, axis, 0, count)
+        y = y if y.dims[axis] == count else slice_axis(y, axis, 0, count)
     return y
 
 
@@ -99,7 +99,7 @@ def lower_to_maps(node: Node) -> Value:
     "kaldi.lower-to-rows", ToRows, run_after=["kaldi.skip-rows"], run_before=["lowered"]
 )
 def lower_to_rows(node: Node) -> Value:
-    return flattened(move_axis(node.inputs[0], 1, -1))
+    return flatten(move_axis(node.inputs[0], 1, -1))
 
 
 OF_OPS = [lower_convolution, lower_pooling, lower_to_maps, lower_to_rows]

@@ -84,9 +84,9 @@ class _GraphWriter:
         }
         self._uncompressed: set[Value] = set()
         if shared.compress:
-            from moconv.compression import steering_constants
+            from moconv.compression import shape_arithmetic_constants
 
-            self._uncompressed = steering_constants(graph)
+            self._uncompressed = shape_arithmetic_constants(graph)
 
         for value in graph.inputs:
             self._input(value, value.name in graph.states)

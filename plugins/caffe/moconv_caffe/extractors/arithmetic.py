@@ -7,7 +7,7 @@ from typing import Literal
 from moconv import ConversionError, ops
 from moconv.graph import Value, types
 from moconv.graph.dims import normal_axis, static
-from moconv.lowerings.basics import along, cast, flattened, flip, size, stack, unsqueeze
+from moconv.lowerings.basics import along, cast, flatten, flip, size, stack, unsqueeze
 from moconv.plugin import Extractors, listed
 from moconv_caffe.extractors.conventions import Blobs, SomeFloats, weights
 
@@ -118,7 +118,7 @@ def argmax(
     x: Value, *, axis: int | None = None, out_max_val: bool = False, top_k: int = 1
 ) -> Value:
     """Of equal values, the later one comes first."""
-    rows, at = (flattened(x), 1) if axis is None else (x, axis)
+    rows, at = (flatten(x), 1) if axis is None else (x, axis)
     values, places = ops.TopK(flip(rows, at), top_k, axis=at, mode="max")
     indices = cast(size(rows, at) - 1 - places, x.type)
     if axis is not None:

@@ -12,11 +12,11 @@ from moconv.lowerings.basics import (
     arange,
     cast,
     concat,
-    flattened,
-    part,
+    flatten,
     shape_of,
     size,
     sizes,
+    slice_axis,
 )
 from moconv.plugin import Extractors, listed
 from moconv_caffe.extractors.conventions import SomeFloats
@@ -98,9 +98,9 @@ def detection_output(
             "it needs a keep_top_k, and only nms_threshold and top_k in nms_param"
         )
     return DetectionOutput(
-        flattened(deltas),
-        flattened(scores),
-        part(priors, 1, 0, 1) if variance_encoded_in_target else priors,
+        flatten(deltas),
+        flatten(scores),
+        slice_axis(priors, 1, 0, 1) if variance_encoded_in_target else priors,
         background_label_id=background_label_id,
         clip_after_nms=clip,
         code_type=f"caffe.PriorBoxParameter.{code_type}",
@@ -118,5 +118,5 @@ def roi_pooling(
     x: Value, regions: Value, *, pooled_h: int, pooled_w: int, spatial_scale: float = 1
 ) -> Value:
     return ops.ROIPooling(
-        x, flattened(regions), output_size=(pooled_h, pooled_w), spatial_scale=float(spatial_scale)
+        x, flatten(regions), output_size=(pooled_h, pooled_w), spatial_scale=float(spatial_scale)
     )

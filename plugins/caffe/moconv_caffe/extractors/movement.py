@@ -7,8 +7,8 @@ import numpy as np
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value, types
 from moconv.graph.dims import normal_axes, normal_axis
-from moconv.lowerings.basics import cast, concat, merged_axes, require, sizes, transpose, vector
-from moconv.lowerings.indexing import shuffled_channels
+from moconv.lowerings.basics import cast, concat, merge_axes, require, sizes, transpose, vector
+from moconv.lowerings.indexing import channel_shuffle
 from moconv.plugin import Extractors, listed
 from moconv.source import SourceNode
 from moconv_caffe.extractors.conventions import SomeInts
@@ -62,7 +62,7 @@ def reshape(x: Value, *, shape: Ints, axis: int = 0, num_axes: int = -1) -> Valu
 
 @extractor("Flatten")
 def flatten(x: Value, *, axis: int = 1, end_axis: int = -1) -> Value:
-    return merged_axes(x, axis, end_axis)
+    return merge_axes(x, axis, end_axis)
 
 
 @extractor("Tile")
@@ -78,7 +78,7 @@ def permute(x: Value, *, order: SomeInts = ()) -> Value:
 
 @extractor("ShuffleChannel")
 def shuffle_channel(x: Value, *, group: int = 1) -> Value:
-    return shuffled_channels(x, group)
+    return channel_shuffle(x, group)
 
 
 @extractor("BatchReindex")

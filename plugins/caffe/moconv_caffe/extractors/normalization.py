@@ -5,7 +5,7 @@ from typing import Literal
 from moconv import ops
 from moconv.graph import Value
 from moconv.lowerings.basics import full, per_channel, shape_of
-from moconv.lowerings.normalization import local_response
+from moconv.lowerings.normalization import local_response_norm
 from moconv.lowerings.padding import Window
 from moconv.lowerings.pooling import average_pool
 from moconv.ops.checks import of_rank
@@ -43,7 +43,7 @@ def lrn(
     """Within a channel, Caffe does not use k."""
     of_rank(x, 4, "the input")
     if norm_region == "ACROSS_CHANNELS" or local_size % 2 == 0:
-        return local_response(x, local_size, float(alpha), float(beta), float(k))
+        return local_response_norm(x, local_size, float(alpha), float(beta), float(k))
     pads = (local_size // 2,) * 2
     window = Window((local_size,) * 2, (1, 1), (1, 1), pads, pads).checked()
     return x * (1 + alpha * average_pool(x * x, window, count_padding=True)) ** -beta

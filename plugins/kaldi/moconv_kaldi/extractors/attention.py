@@ -2,7 +2,7 @@
 
 from moconv import ops
 from moconv.graph import Value
-from moconv.lowerings.basics import concat, flattened, stack
+from moconv.lowerings.basics import concat, flatten, stack
 from moconv.plugin import Extractors
 from moconv_kaldi.extractors.conventions import in_blocks, split, width
 
@@ -27,4 +27,4 @@ def restricted_attention(
     scores = ops.ReduceSum(keys * ops.Unsqueeze(query, [2]), [3]) * key_scale + position
     weights = ops.Softmax(scores, axis=2)
     mix = ops.ReduceSum(values * ops.Unsqueeze(weights, [3]), [2])
-    return flattened(concat([mix, weights] if output_context else [mix], 2))
+    return flatten(concat([mix, weights] if output_context else [mix], 2))

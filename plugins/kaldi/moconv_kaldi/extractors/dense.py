@@ -4,7 +4,7 @@ import numpy as np
 
 from moconv import ConversionError, ops
 from moconv.graph import Tensor, Value, constant
-from moconv.lowerings.basics import flattened, move_axis, pad_axis, part
+from moconv.lowerings.basics import flatten, move_axis, pad_axis, slice_axis
 from moconv.plugin import Extractors
 from moconv_kaldi.components.widths import blocks
 from moconv_kaldi.extractors.conventions import in_blocks, row, times, width
@@ -32,7 +32,7 @@ def affine(
     """With `first_column`, x is only a part of what the matrix takes."""
     weights = constant(linear_params)
     if first_column is not None:
-        weights = part(weights, 1, first_column, first_column + width(x))
+        weights = slice_axis(weights, 1, first_column, first_column + width(x))
     y = ops.MatMul(x, weights, transpose_b=True)
     return y + row(bias_params, y) if bias_params and bias_params.nbytes else y
 
@@ -51,7 +51,7 @@ def fixed_linear(x: Value, *, cu_matrix: Tensor) -> Value:
 def repeated_affine(
     x: Value, *, num_repeats: int, linear_params: Tensor, bias_params: Tensor
 ) -> Value:
-    y = flattened(times(in_blocks(x, width(x) // num_repeats), linear_params))
+    y = flatten(times(in_blocks(x, width(x) // num_repeats), linear_params))
     return y + row(np.tile(bias_params.read(), num_repeats), y)
 
 
@@ -61,7 +61,7 @@ def block_affine(x: Value, *, num_blocks: int, linear_params: Tensor, bias_param
     shape = [num_blocks, blocks(rows, num_blocks, "its matrix's rows"), columns]
     weights = ops.Reshape(constant(linear_params), shape)
     y = ops.MatMul(move_axis(in_blocks(x, columns), 1, 0), weights, transpose_b=True)
-    y = flattened(move_axis(y, 0, 1))
+    y = flatten(move_axis(y, 0, 1))
     return y + row(bias_params, y)
 
 
@@ -101,10 +101,10 @@ def dct(x: Value, *, dct_dim: int, reorder: bool, dct_keep_dim: int = 0) -> Valu
     order, place = np.ogrid[:kept, :dct_dim]
     basis = np.sqrt((1 + (order > 0)) / dct_dim) * np.cos(np.pi * order * (place + 0.5) / dct_dim)
     if reorder:  # Kaldi sorts only as many columns as it will keep, and takes the rest for zeros
-        x = flattened(move_axis(in_blocks(part(x, 1, 0, count * kept), count), 1, 2))
+        x = flatten(move_axis(in_blocks(slice_axis(x, 1, 0, count * kept), count), 1, 2))
         x = pad_axis(x, 1, 0, count * (dct_dim - kept))
     y = times(in_blocks(x, dct_dim), basis.astype(np.float32))
-    return flattened(move_axis(y, 1, 2) if reorder else y)
+    return flatten(move_axis(y, 1, 2) if reorder else y)
 
 
 @extractor("FixedScaleComponent", "Rescale")

@@ -4,7 +4,7 @@ from functools import reduce
 
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value, types
-from moconv.lowerings.basics import concat, full, part, size, vector
+from moconv.lowerings.basics import concat, full, size, slice_axis, vector
 from moconv.plugin import Extractors
 from moconv_kaldi.extractors.conventions import width
 
@@ -42,7 +42,7 @@ def const(*, fill: float, shape: Ints) -> Value:
 
 @extractor("Columns")
 def columns(x: Value, *, first: int, count: int) -> Value:
-    return x if count == width(x) else part(x, 1, first, first + count)
+    return x if count == width(x) else slice_axis(x, 1, first, first + count)
 
 
 @extractor("Masked")

@@ -6,7 +6,7 @@ import numpy as np
 
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Tensor, Value
-from moconv.lowerings.basics import concat, part
+from moconv.lowerings.basics import concat, slice_axis
 from moconv.plugin import Extractors
 from moconv_kaldi.components.widths import blocks
 from moconv_kaldi.extractors.conventions import chosen, in_blocks, split, width
@@ -92,7 +92,9 @@ def frame_pooling(
         stop = first + weights.shape[0]
         if not 0 <= first < stop <= width(x) // feature_dim:
             raise ConversionError(f"a pool takes the frames {first} to {stop - 1}, which it lacks")
-        pools.append(ops.ReduceSum(part(frames, 1, first, stop) * weights.read()[:, None], [1]))
+        pools.append(
+            ops.ReduceSum(slice_axis(frames, 1, first, stop) * weights.read()[:, None], [1])
+        )
     if not pools:
         raise ConversionError("it has no pools")
     return concat(pools, 1)

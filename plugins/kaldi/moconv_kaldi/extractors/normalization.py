@@ -6,7 +6,7 @@ import numpy as np
 
 from moconv import ConversionError, ops
 from moconv.graph import Tensor, Value
-from moconv.lowerings.basics import flattened
+from moconv.lowerings.basics import flatten
 from moconv.plugin import Extractors
 from moconv_kaldi.extractors.conventions import in_blocks, row, width
 
@@ -48,7 +48,7 @@ def normalize(
     y /= excess
     if add_log_stddev:
         y = ops.Concat(y, ops.Log(excess) + log(target_rms), axis=-1)
-    return y if y.rank == 2 else flattened(y)
+    return y if y.rank == 2 else flatten(y)
 
 
 @extractor("LengthNormComponent")

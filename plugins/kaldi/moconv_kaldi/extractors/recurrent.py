@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from moconv import ConversionError, ops
 from moconv.graph import Array, Ints, Tensor, Value
-from moconv.lowerings.basics import concat, flip, pad_axis, part, size
+from moconv.lowerings.basics import concat, flip, pad_axis, size, slice_axis
 from moconv.lowerings.loops import scan
 from moconv.plugin import Body, Extractors
 from moconv_kaldi.extractors.conventions import row, split, times, width
@@ -42,7 +42,7 @@ def recurrence(
 
     def from_blocks(y: Value) -> Value:
         y = ops.Reshape(y, [-1, width(y)])
-        y = part(y, 0, 0, rows) if block > 1 else y
+        y = slice_axis(y, 0, 0, rows) if block > 1 else y
         return flip(y, 0) if backward else y
 
     _, results = scan(step, pasts, [into_blocks(x) for x in sequences], body.captured)
@@ -50,11 +50,11 @@ def recurrence(
 
 
 def _rows_back(past: Value, delay: int, count: int) -> Value:
-    return past if past.dims[0] == count else part(past, 0, -delay, count - delay or ops.END)
+    return past if past.dims[0] == count else slice_axis(past, 0, -delay, count - delay or ops.END)
 
 
 def _with_newest(past: Value, y: Value, count: int) -> Value:
-    return y if past.dims[0] == count else concat([part(past, 0, count), y], 0)
+    return y if past.dims[0] == count else concat([slice_axis(past, 0, count), y], 0)
 
 
 def _lstm(

@@ -6,7 +6,7 @@ import numpy as np
 
 from moconv import ops
 from moconv.graph import Array, Value, constant, types
-from moconv.lowerings.basics import arange, cast, pad_axis, part, scalar, size, vector
+from moconv.lowerings.basics import arange, cast, pad_axis, scalar, size, slice_axis, vector
 from moconv.plugin import Extractors
 from moconv_kaldi.extractors.conventions import width
 
@@ -68,7 +68,7 @@ def trim(x: Value, *, front: int, back: int) -> Value:
     if min(front, back) < 0:
         x = pad_axis(x, 0, max(-front, 0), max(-back, 0))
     if max(front, back) > 0:
-        x = part(x, 0, max(front, 0), -back if back > 0 else ops.END)
+        x = slice_axis(x, 0, max(front, 0), -back if back > 0 else ops.END)
     return x
 
 
@@ -101,9 +101,9 @@ def join_rows(past: Value, x: Value) -> Value:
 
 @extractor("LastRows")
 def last_rows(x: Value, *, count: int) -> Value:
-    return ops.Reshape(part(x, 0, -count), [count, width(x)])
+    return ops.Reshape(slice_axis(x, 0, -count), [count, width(x)])
 
 
 @extractor("DropRows")
 def drop_rows(x: Value, count: Value) -> Value:
-    return part(x, 0, count)
+    return slice_axis(x, 0, count)

@@ -7,7 +7,7 @@ from typing import Literal
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value, constant, types
 from moconv.lowerings.arithmetic import SELU_ALPHA, SELU_SCALE
-from moconv.lowerings.basics import along, arange, cast, flattened, per_channel, shape_of, size
+from moconv.lowerings.basics import along, arange, cast, flatten, per_channel, shape_of, size
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 from moconv_mxnet.extractors.conventions import in_type
@@ -110,7 +110,7 @@ def softmax_output(
     """All but the first two attributes shape the gradient."""
     if multi_output or preserve_shape or x.rank == 2:
         return ops.Softmax(x, axis=1 if multi_output else -1)
-    rows = flattened(x)
+    rows = flatten(x)
     return ops.Reshape(ops.Softmax(rows, axis=1), shape_of(x))
 
 

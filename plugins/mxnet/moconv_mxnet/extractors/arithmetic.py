@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from moconv import ConversionError, ops
 from moconv.graph import ElementType, Value, constant, types
-from moconv.lowerings.arithmetic import expm1, log1p, power, truncated
+from moconv.lowerings.arithmetic import expm1, log1p, power, trunc
 from moconv.lowerings.basics import along, cast, size
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
@@ -17,7 +17,7 @@ extractor = Extractors()
 
 
 def _round_half_away(x: Value) -> Value:
-    whole = truncated(x)
+    whole = trunc(x)
     return whole + ops.Select(ops.Abs(x - whole) >= 0.5, ops.Sign(x), 0)
 
 
@@ -50,7 +50,7 @@ _OF_FLOATS: dict[str, Callable[[Value], Value]] = {
     "erf": ops.Erf,
     "exp": ops.Exp,
     "expm1": expm1,
-    "fix": truncated,
+    "fix": trunc,
     "floor": ops.Floor,
     "log": ops.Log,
     "log10": lambda x: ops.Log(x) / log(10),
@@ -67,7 +67,7 @@ _OF_FLOATS: dict[str, Callable[[Value], Value]] = {
     "sqrt": ops.Sqrt,
     "tan": ops.Tan,
     "tanh": ops.Tanh,
-    "trunc": truncated,
+    "trunc": trunc,
 }
 _CLASSIC_ONLY = ("abs", "erf", "rcbrt", "round", "rsqrt")
 _UNARY = {name: name for name in _EXACT | _OF_FLOATS}

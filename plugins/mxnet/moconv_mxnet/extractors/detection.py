@@ -11,14 +11,14 @@ from moconv.lowerings.basics import (
     concat,
     move_axis,
     pad_axis,
-    part,
     shape_of,
     size,
     sizes,
+    slice_axis,
     vector,
 )
-from moconv.lowerings.boxes import is_selected, suppress
-from moconv.lowerings.indexing import is_hot
+from moconv.lowerings.boxes import is_selected, non_max_suppression
+from moconv.lowerings.indexing import one_hot_mask
 from moconv.plugin import Extractors
 from moconv_mxnet.extractors.regions import box_decode, corners
 
@@ -50,7 +50,7 @@ def box_nms(
     if id_index >= 0:
         is_valid &= ~ops.Equal(ops.Gather(rows, id_index, 2), background_id)
     best, is_valid = _best(rows, score_index, is_valid, topk)
-    boxes = part(best, 2, coord_start, coord_start + 4)
+    boxes = slice_axis(best, 2, coord_start, coord_start + 4)
     if in_format == "center":
         boxes = corners(*ops.Split(boxes, 2, num_splits=2))
     classes = None if force_suppress or id_index < 0 else ops.Gather(best, id_index, 2)
@@ -78,7 +78,9 @@ def multibox_detection(
     deltas = ops.Reshape(deltas, [0, -1, 4], special_zero=True) * list(variances)
     boxes = box_decode(deltas, anchors, format="corner")
     boxes = ops.Clamp(boxes, min=0.0, max=1.0) if clip else boxes
-    scores, classes = ops.TopK(move_axis(part(probabilities, 1, 1), 1, 2), 1, axis=2, mode="max")
+    scores, classes = ops.TopK(
+        move_axis(slice_axis(probabilities, 1, 1), 1, 2), 1, axis=2, mode="max"
+    )
     rows = concat([cast(classes, boxes.type), scores, boxes], 2)
     rows = _in_front(rows, ops.Squeeze(scores, [2]) >= threshold, size(rows, 1))
     if not 0 < nms_threshold <= 1:
@@ -86,7 +88,7 @@ def multibox_detection(
     best, is_valid = _best(rows, 1, ops.Gather(rows, 0, 2) >= 0, nms_topk)
     just_below = nms_threshold * (1 - 2**-23)  # here an equal overlap suppresses too
     ids = None if force_suppress else ops.Gather(best, 0, 2)
-    survives = _survivors(part(best, 2, 2), ids, is_valid, just_below)
+    survives = _survivors(slice_axis(best, 2, 2), ids, is_valid, just_below)
     count, is_class = size(best, 1), constant([True, *[False] * 5])
     marked = ops.Select(ops.Unsqueeze(~survives, [2]) & is_class, -1, best)
     leftovers = ops.Select(is_class, -1, rows)
@@ -112,9 +114,9 @@ def _survivors(boxes: Value, classes: Value | None, is_valid: Value, overlap: fl
     if classes is not None:
         ids = ops.Select(is_valid, cast(classes, types.i64), 0)
         ids = ids - ops.ReduceMin(ids, [0, 1])
-        competes &= is_hot(ids, ops.ReduceMax(ids, [0, 1]) + 1, 1)
+        competes &= one_hot_mask(ids, ops.ReduceMax(ids, [0, 1]) + 1, 1)
     ranks = ops.Select(competes, cast(count - arange(count), types.f32), 0)
-    found, _, _ = suppress(boxes, ranks, count, constant(float(overlap)), 0.5)
+    found, _, _ = non_max_suppression(boxes, ranks, count, constant(float(overlap)), 0.5)
     return is_selected(found, images, count)
 
 
@@ -126,4 +128,6 @@ def _in_front(rows: Value, is_kept: Value, count: Value) -> Value:
     sources = ops.ScatterElementsUpdate(
         unused, places, ops.Broadcast(arange(given), shape_of(places)), 1
     )
-    return ops.Gather(pad_axis(rows, 1, 0, 1, -1), part(sources, 1, 0, count), 1, batch_dims=1)
+    return ops.Gather(
+        pad_axis(rows, 1, 0, 1, -1), slice_axis(sources, 1, 0, count), 1, batch_dims=1
+    )

@@ -6,7 +6,7 @@ from moconv import ConversionError, ops
 from moconv.graph import Value, constant, types
 from moconv.graph.dims import normal_axis
 from moconv.lowerings.basics import along, arange, cast, flip, move_axis, size, sizes, vector
-from moconv.lowerings.indexing import is_hot, reverse_sequences
+from moconv.lowerings.indexing import one_hot_mask, reverse_sequences
 from moconv.ops.checks import check_dims
 from moconv.plugin import Extractors
 from moconv_mxnet.extractors.conventions import at_least_vector
@@ -66,7 +66,7 @@ def one_hot(
     indices: Value, *, depth: int, on_value: float = 1, off_value: float = 0, dtype: str = "float32"
 ) -> Value:
     on, off = (constant(value, element_type(dtype)) for value in (on_value, off_value))
-    return ops.Select(is_hot(indices, constant(depth), -1), on, off)
+    return ops.Select(one_hot_mask(indices, constant(depth), -1), on, off)
 
 
 def _lengths(lengths: Value | None) -> Value:

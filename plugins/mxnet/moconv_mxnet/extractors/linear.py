@@ -5,7 +5,8 @@ from typing import Literal
 from moconv import ConversionError, ops
 from moconv.graph import Value
 from moconv.graph.dims import normal_axis
-from moconv.lowerings.basics import cast, flattened, move_axis, size, sizes, transpose, vector
+from moconv.lowerings import basics
+from moconv.lowerings.basics import cast, move_axis, size, sizes, transpose, vector
 from moconv.ops.checks import check_dims, of_rank
 from moconv.plugin import Extractors
 from moconv_mxnet.extractors.conventions import at_least_vector
@@ -24,7 +25,7 @@ def fully_connected(
     flatten: bool = True,
 ) -> Value:
     if flatten and x.rank != 2:
-        x = flattened(x)
+        x = basics.flatten(x)
     check_dims(weight, (num_hidden, x.dims[normal_axis(-1, x.rank)]), "weight")
     y = ops.MatMul(x, cast(weight, x.type), transpose_b=True)
     if no_bias:
@@ -41,7 +42,7 @@ def dot(a: Value, b: Value, *, transpose_a: bool = False, transpose_b: bool = Fa
     a, b = move_axis(a, 0, -1) if transpose_a else a, move_axis(b, -1, 0) if transpose_b else b
     if b.rank <= 2:
         return at_least_vector(a @ b)
-    y = a @ flattened(b)
+    y = a @ basics.flatten(b)
     return ops.Reshape(y, vector(sizes(a, range(a.rank - 1)), sizes(b, range(1, b.rank))))
 
 

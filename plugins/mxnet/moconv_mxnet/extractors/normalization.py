@@ -5,8 +5,9 @@ from typing import Any, Literal
 from moconv import ops
 from moconv.graph import Value
 from moconv.graph.dims import normal_axis
+from moconv.lowerings import normalization
 from moconv.lowerings.basics import along, cast, full, move_axis, shape_of
-from moconv.lowerings.normalization import group_standardized, local_response, standardized
+from moconv.lowerings.normalization import local_response_norm
 from moconv.ops.checks import check_dims
 from moconv.plugin import Extractors
 
@@ -55,12 +56,12 @@ def layer_norm(
     eps: float = 1e-5,
     output_mean_var: bool = False,
 ) -> Value:
-    return _scaled(standardized(x, [axis], eps), gamma, beta, axis)
+    return _scaled(normalization.layer_norm(x, [axis], eps), gamma, beta, axis)
 
 
 @extractor("InstanceNorm")
 def instance_norm(x: Value, gamma: Value, beta: Value, *, eps: float = 1e-3) -> Value:
-    return _scaled(standardized(x, range(2, x.rank), eps), gamma, beta, 1)
+    return _scaled(normalization.layer_norm(x, range(2, x.rank), eps), gamma, beta, 1)
 
 
 @extractor("GroupNorm")
@@ -74,7 +75,9 @@ def group_norm(
     output_mean_var: bool = False,
 ) -> Value:
     """Gamma and beta have one value for each group."""
-    y = ops.Reshape(group_standardized(x, num_groups, eps), [0, num_groups, -1], special_zero=True)
+    y = ops.Reshape(
+        normalization.group_norm(x, num_groups, eps), [0, num_groups, -1], special_zero=True
+    )
     return ops.Reshape(_scaled(y, gamma, beta, 1), shape_of(x))
 
 
@@ -90,4 +93,4 @@ def l2_normalization(
 def lrn(
     x: Value, *, nsize: int, alpha: float = 1e-4, beta: float = 0.75, knorm: float = 2
 ) -> Value:
-    return local_response(x, nsize, alpha, beta, knorm)
+    return local_response_norm(x, nsize, alpha, beta, knorm)

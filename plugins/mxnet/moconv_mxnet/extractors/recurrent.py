@@ -7,7 +7,7 @@ from moconv import ConversionError, ops
 from moconv.graph import Value
 from moconv.lowerings.basics import cast, shape_of, size, vector
 from moconv.lowerings.loops import scan
-from moconv.lowerings.stacks import CELLS, GATE_ORDERS, stacked
+from moconv.lowerings.stacks import CELLS, GATE_ORDERS, stacked_rnn
 from moconv.ops.checks import of_rank
 from moconv.plugin import Body, Extractors
 from moconv_mxnet.extractors.conventions import at_least_vector
@@ -40,7 +40,7 @@ def rnn(
     layers = _unpacked(cast(parameters, x.type), mode, state_size, num_layers, directions)
     whole = vector(num_layers * directions, size(x, 1), state_size)
     starts = [ops.Broadcast(cast(state, x.type), whole, mode="numpy") for state in initial]
-    return stacked(x, starts, layers, CELLS[mode], bidirectional)
+    return stacked_rnn(x, starts, layers, CELLS[mode], bidirectional)
 
 
 def _unpacked(

@@ -7,7 +7,7 @@ from moconv import ops
 from moconv.graph import Ints, Value, constant, types
 from moconv.graph.dims import normal_axes
 from moconv.lowerings.basics import cast, element_count, size, sizes
-from moconv.lowerings.ranking import index_of_extreme
+from moconv.lowerings.ranking import argmax_or_argmin
 from moconv.plugin import Extractors, listed
 from moconv.source import SourceNode
 from moconv_mxnet.extractors.conventions import at_least_vector, flat, in_type, is_numpy
@@ -103,7 +103,7 @@ def arg_extreme(
 ) -> Value:
     """The classic ones give the index in the data's type."""
     mode: Literal["max", "min"] = "max" if node.operator.endswith("max") else "min"
-    y = index_of_extreme(flat(x) if axis is None else x, axis or 0, mode)
+    y = argmax_or_argmin(flat(x) if axis is None else x, axis or 0, mode)
     if not keepdims:
         y = ops.Squeeze(y, [axis or 0])
     elif axis is None:

@@ -5,9 +5,9 @@ from typing import Literal, TypeAlias
 
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value
+from moconv.lowerings import basics
 from moconv.lowerings.basics import (
     element_count,
-    flattened,
     shape_of,
     size,
     sizes,
@@ -111,7 +111,7 @@ def reshape_like(
 
 @extractor("Flatten", "flatten")
 def flatten(x: Value) -> Value:
-    return flattened(x)
+    return basics.flatten(x)
 
 
 @extractor("expand_dims")

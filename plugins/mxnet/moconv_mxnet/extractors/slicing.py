@@ -6,7 +6,8 @@ from typing import TypeAlias
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value
 from moconv.graph.dims import normal_axes
-from moconv.lowerings.basics import part, sizes
+from moconv.lowerings import basics
+from moconv.lowerings.basics import sizes
 from moconv.plugin import Extractors, listed
 from moconv_mxnet.extractors.conventions import at_least_vector
 
@@ -37,7 +38,7 @@ def slice_(
 
 @extractor("slice_axis")
 def slice_axis(x: Value, *, axis: int, begin: int, end: int = ops.END) -> Value:
-    return part(x, axis, begin, end)
+    return basics.slice_axis(x, axis, begin, end)
 
 
 @extractor("slice_like")
@@ -61,7 +62,9 @@ def split_at(
     if sections > 0:
         return split(x, num_outputs=sections, axis=axis, squeeze_axis=squeeze_axis)
     limits = zip(indices, (*indices[1:], ops.END), strict=False)
-    return _squeezed([part(x, axis, start, stop) for start, stop in limits], axis, squeeze_axis)
+    return _squeezed(
+        [basics.slice_axis(x, axis, start, stop) for start, stop in limits], axis, squeeze_axis
+    )
 
 
 def _squeezed(parts: Sequence[Value], axis: int, is_wanted: bool) -> Sequence[Value]:

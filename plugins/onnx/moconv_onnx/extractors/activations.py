@@ -10,7 +10,7 @@ from moconv.graph.dims import normal_axis
 from moconv.graph.types import LARGEST_F32
 from moconv.lowerings.arithmetic import SELU_ALPHA, SELU_SCALE
 from moconv.lowerings.basics import along, arange, cast, scalar, shape_of, size, unsqueeze
-from moconv.lowerings.ranking import index_of_extreme
+from moconv.lowerings.ranking import argmax_or_argmin
 from moconv.plugin import Extractors
 from moconv_onnx.extractors.shaping import flatten
 
@@ -92,7 +92,7 @@ def shrink(x: Value, *, bias: float = 0.0, lambd: float = 0.5) -> Value:
 
 def _hardmax(x: Value, *, axis: int) -> Value:
     places = along(arange(size(x, axis)), axis, x.rank)
-    return cast(ops.Equal(places, index_of_extreme(x, axis, "max")), x.type)
+    return cast(ops.Equal(places, argmax_or_argmin(x, axis, "max")), x.type)
 
 
 _SOFTMAXES: dict[str, Callable[..., Value]] = {

@@ -8,16 +8,16 @@ from moconv import ConversionError, ops
 from moconv.graph import Value, constant, types
 from moconv.graph.dims import normal_axis
 from moconv.lowerings.attention import (
-    as_bias,
     attention,
-    distances,
+    mask_as_bias,
     merge_heads,
-    repeated_heads,
-    rotated,
+    relative_positions,
+    repeat_kv,
+    rope,
     split_heads,
 )
 from moconv.lowerings.basics import along, arange, cast, concat, pad_axis, size
-from moconv.lowerings.scatter import written_at
+from moconv.lowerings.scatter import scatter_along_axis
 from moconv.plugin import Body, Extractors
 from moconv_onnx.files.tensors import element_type
 
@@ -60,15 +60,15 @@ def attention_(
     elif key_counts is not None:
         first_position = along(key_counts, 0, 4) - size(query, 2)
 
-    ahead = distances(query, key, first_position)
+    ahead = relative_positions(query, key, first_position)
     visible = [ahead <= 0] if is_causal else []
     visible += [ahead <= right_window_size] if right_window_size >= 0 else []
     visible += [ahead >= -left_window_size] if left_window_size >= 0 else []
     visible += [] if key_counts is None else [arange(size(key, 2)) < along(key_counts, 0, 4)]
-    biases = [as_bias(reduce(ops.LogicalAnd, visible), query.type)] if visible else []
+    biases = [mask_as_bias(reduce(ops.LogicalAnd, visible), query.type)] if visible else []
     if mask is not None:  # one that is too short hides the keys that it leaves out
         biases.append(
-            pad_axis(as_bias(mask, query.type), -1, 0, size(key, 2) - size(mask, -1), -inf)
+            pad_axis(mask_as_bias(mask, query.type), -1, 0, size(key, 2) - size(mask, -1), -inf)
         )
 
     bias = reduce(ops.Add, biases) if biases else None
@@ -91,7 +91,7 @@ def rotary_embedding(
         cos, sin = ops.Gather(cos, positions, 0), ops.Gather(sin, positions, 0)
     cos, sin = ops.Unsqueeze(cos, [1]), ops.Unsqueeze(sin, [1])
     heads = split_heads(x, num_heads) if x.rank == 3 else x
-    y = rotated(heads, cos, sin, interleaved, rotary_embedding_dim)
+    y = rope(heads, cos, sin, interleaved, rotary_embedding_dim)
     return merge_heads(y) if x.rank == 3 else y
 
 
@@ -116,7 +116,7 @@ def flex_attention(
     type = element_type(softmax_precision) if softmax_precision else widened
     scores = cast(attention(query, key, value, scale=scale).scores, type)
     weights = modified(ops.Softmax(modified(scores, score_mod), axis=-1), prob_mod)
-    return cast(weights @ cast(repeated_heads(value, query), type), query.type)
+    return cast(weights @ cast(repeat_kv(value, query), type), query.type)
 
 
 @extractor("TensorScatter", since=24)
@@ -131,6 +131,6 @@ def tensor_scatter(
     if normal_axis(axis, cache.rank) == 0:
         raise ConversionError("the axis cannot be that of the batch")
     places = along(constant([0]) if starts is None else starts, 0, 2) + arange(size(update, axis))
-    return written_at(
+    return scatter_along_axis(
         cache, update, places % size(cache, axis) if mode == "circular" else places, axis
     )

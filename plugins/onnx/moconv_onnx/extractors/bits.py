@@ -4,7 +4,7 @@ from typing import Literal
 
 from moconv import ConversionError, ops
 from moconv.graph import Tensor, Value, constant, types
-from moconv.lowerings.arithmetic import wrapped
+from moconv.lowerings.arithmetic import wrap_integer
 from moconv.lowerings.basics import cast
 from moconv.plugin import Extractors
 from moconv_onnx.files.tensors import element_type
@@ -26,7 +26,9 @@ def bit_shift(x: Value, counts: Value, *, direction: Literal["LEFT", "RIGHT"]) -
     is_within = (counts >= 0) & (counts < type.bits)
     shift = ops.BitwiseLeftShift if direction == "LEFT" else ops.BitwiseRightShift
     fill = -cast(x < 0, x.type) if direction == "RIGHT" and type.limits[0] else 0
-    return wrapped(ops.Select(is_within, shift(x, ops.Select(is_within, counts, 0)), fill), type)
+    return wrap_integer(
+        ops.Select(is_within, shift(x, ops.Select(is_within, counts, 0)), fill), type
+    )
 
 
 @extractor("BitCast", since=26)
@@ -39,5 +41,5 @@ def bit_cast(x: Value, *, to: int) -> Value:
     if type is x.type:
         return x
     if type.is_integer and not x.type.is_float and type.bits < 32:
-        return wrapped(cast(x, types.i32), type)
+        return wrap_integer(cast(x, types.i32), type)
     raise ConversionError(f"OpenVINO cannot read the bits of {x.type} as {type}")

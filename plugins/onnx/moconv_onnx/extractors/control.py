@@ -6,7 +6,7 @@ from functools import partial, reduce
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value, constant
 from moconv.graph.dims import normal_axis
-from moconv.lowerings.basics import flip, move_axis, part, scalar, unsqueeze
+from moconv.lowerings.basics import flip, move_axis, scalar, slice_axis, unsqueeze
 from moconv.lowerings.control import conditional
 from moconv.lowerings.loops import Step, loop, scan, trace_loop
 from moconv.plugin import Body, Extractors
@@ -57,7 +57,7 @@ def loop_(
     last, stacks = loop(trace_loop(step, initial, invariants), initial, invariants, count, starts)
     has_run = starts & ~ops.Equal(count, 0)
     if not (has_run.tensor and has_run.array("the condition")):
-        stacks = [part(stack, 0, 0, ops.Select(has_run, ops.END, 0)) for stack in stacks]
+        stacks = [slice_axis(stack, 0, 0, ops.Select(has_run, ops.END, 0)) for stack in stacks]
     return [*gathered(last, forms), *stacks]
 
 

@@ -11,10 +11,10 @@ from moconv.lowerings.basics import (
     element_count,
     full,
     pad_axis,
-    part,
     require,
     shape_of,
     size,
+    slice_axis,
     vector,
 )
 from moconv.lowerings.convolution import add_bias, convolution, transposed_convolution
@@ -108,7 +108,7 @@ def causal_conv(
         y = require(x, ops.Equal(size(x, 2), 0))
     else:
         y = conv(whole, weights, bias, dilations=(dilation,), group=channels)
-    return y if activation == "none" else y * ops.Sigmoid(y), part(whole, 2, size(x, 2))
+    return y if activation == "none" else y * ops.Sigmoid(y), slice_axis(whole, 2, size(x, 2))
 
 
 @extractor("Col2Im", since=18)

@@ -7,7 +7,7 @@ import numpy as np
 
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Tensor, Value, constant, types
-from moconv.lowerings.basics import arange, cast, full, part, scalar, shape_of, size, vector
+from moconv.lowerings.basics import arange, cast, full, scalar, shape_of, size, slice_axis, vector
 from moconv.lowerings.random import normal, uniform
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
@@ -77,7 +77,7 @@ def multinomial(
     x: Value, *, dtype: int = 6, sample_size: int = 1, seed: float | None = None, node: SourceNode
 ) -> Value:
     """x holds logits. A draw's class is the number of running sums that lie below it."""
-    sums = part(ops.CumSum(ops.Softmax(cast(x, types.f32), axis=1), 1), 1, 0, -1)
+    sums = slice_axis(ops.CumSum(ops.Softmax(cast(x, types.f32), axis=1), 1), 1, 0, -1)
     draws = uniform(vector(size(x, 0), sample_size, 1), seed, node.outputs)
     is_past = draws >= ops.Unsqueeze(sums, [1])
     return ops.ReduceSum(cast(is_past, element_type(dtype)), [2])

@@ -6,10 +6,19 @@ from typing import Literal, TypeAlias
 from moconv import ops
 from moconv.graph import Value, constant, types
 from moconv.lowerings import scatter
-from moconv.lowerings.basics import cast, full, move_axis, part, scalar, shape_of, size, vector
-from moconv.lowerings.indexing import from_front, gather_elements, is_hot
+from moconv.lowerings.basics import (
+    cast,
+    full,
+    move_axis,
+    scalar,
+    shape_of,
+    size,
+    slice_axis,
+    vector,
+)
+from moconv.lowerings.indexing import gather_elements, non_negative_indices, one_hot_mask
 from moconv.lowerings.loops import scan
-from moconv.lowerings.ranking import index_of_extreme
+from moconv.lowerings.ranking import argmax_or_argmin
 from moconv.plugin import Extractors
 
 extractor = Extractors()
@@ -19,7 +28,7 @@ _REDUCTIONS = {"add": "sum", "mul": "prod"}
 
 
 def _indexed_lengths(x: Value, indices: Value, batch_dims: int = 0) -> Value:
-    return part(shape_of(x), 0, batch_dims, batch_dims + size(indices, -1))
+    return slice_axis(shape_of(x), 0, batch_dims, batch_dims + size(indices, -1))
 
 
 @extractor("Gather")
@@ -34,7 +43,7 @@ def gather_elements_(x: Value, indices: Value, *, axis: int = 0) -> Value:
 
 @extractor("GatherND", since=11)
 def gather_nd(x: Value, indices: Value, *, batch_dims: int = 0) -> Value:
-    indices = from_front(indices, _indexed_lengths(x, indices, batch_dims))
+    indices = non_negative_indices(indices, _indexed_lengths(x, indices, batch_dims))
     return ops.GatherND(x, indices, batch_dims=batch_dims)
 
 
@@ -50,7 +59,7 @@ def scatter_elements(
 
 @extractor("ScatterND", since=11)
 def scatter_nd(x: Value, indices: Value, updates: Value, *, reduction: Reduction = "none") -> Value:
-    places = from_front(indices, _indexed_lengths(x, indices))
+    places = non_negative_indices(indices, _indexed_lengths(x, indices))
     if reduction == "none":
         return ops.ScatterNDUpdate(x, places, updates)
     return _reduced(
@@ -77,7 +86,7 @@ def non_zero(x: Value) -> Value:
 @extractor("OneHot", since=9)
 def one_hot(indices: Value, depth: Value, values: Value, *, axis: int = -1) -> Value:
     count = cast(scalar(depth), types.i64)
-    hot = is_hot(from_front(cast(indices, types.i64), count), count, axis)
+    hot = one_hot_mask(non_negative_indices(cast(indices, types.i64), count), count, axis)
     return ops.Select(hot, ops.Gather(values, 1, 0), ops.Gather(values, 0, 0))
 
 
@@ -103,7 +112,7 @@ def arg_extreme(
     keepdims: bool = True,
     select_last_index: bool = False,
 ) -> Value:
-    index = index_of_extreme(x, axis, mode, last=select_last_index)
+    index = argmax_or_argmin(x, axis, mode, last=select_last_index)
     return index if keepdims else ops.Squeeze(index, [axis])
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from moconv import ConversionError, ops
 from moconv.graph import Value
-from moconv.lowerings.basics import along, arange, full, part, size, sizes, vector
+from moconv.lowerings.basics import along, arange, full, size, sizes, slice_axis, vector
 from moconv.lowerings.loops import Step, loop, trace_loop
-from moconv.lowerings.ranking import index_of_extreme
+from moconv.lowerings.ranking import argmax_or_argmin
 from moconv.plugin import Extractors
 
 extractor = Extractors()
@@ -54,11 +54,11 @@ def det(x: Value) -> Value:
 
 def _eliminate(number: Value, carried: Sequence[Value], kept: Sequence[Value]) -> Step:
     a, product = carried
-    best = index_of_extreme(ops.Abs(part(a, 2, 0, 1)), 1, "max")
+    best = argmax_or_argmin(ops.Abs(slice_axis(a, 2, 0, 1)), 1, "max")
     is_best = ops.Equal(along(arange(size(a, 1)), 1, 3), best)
     row = ops.ReduceSum(ops.Select(is_best, a, 0), [1], keep_dims=True)
-    others = part(ops.Select(is_best, part(a, 1, 0, 1), a), 1, 1)
-    pivot = part(row, 2, 0, 1)
-    factors = part(others, 2, 0, 1) / ops.Select(ops.Equal(pivot, 0), 1, pivot)
+    others = slice_axis(ops.Select(is_best, slice_axis(a, 1, 0, 1), a), 1, 1)
+    pivot = slice_axis(row, 2, 0, 1)
+    factors = slice_axis(others, 2, 0, 1) / ops.Select(ops.Equal(pivot, 0), 1, pivot)
     signed = ops.Reshape(ops.Select(best > 0, -pivot, pivot), [-1])
-    return Step([part(others - factors * row, 2, 1), product * signed])
+    return Step([slice_axis(others - factors * row, 2, 1), product * signed])

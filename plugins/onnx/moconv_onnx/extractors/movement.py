@@ -6,10 +6,10 @@ from typing import Literal, TypeAlias
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value, constant
 from moconv.graph.dims import normal_axes
-from moconv.lowerings import basics
+from moconv.lowerings import basics, indexing
 from moconv.lowerings.basics import arange, scalar, size, vector
-from moconv.lowerings.indexing import reverse_sequences, triangle
-from moconv.lowerings.padding import padded_in_a_circle
+from moconv.lowerings.indexing import reverse_sequences
+from moconv.lowerings.padding import circular_pad
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 
@@ -104,7 +104,7 @@ def pad(
         places = ops.ReduceSum(ops.Select(is_listed, ops.Unsqueeze(arange(count), [1]) + 1, 0), [0])
         begin, end = (ops.Gather(vector(0, ends), places, 0) for ends in (begin, end))
     if mode == "wrap":
-        return padded_in_a_circle(x, begin, end)
+        return circular_pad(x, begin, end)
     if mode != "constant":
         return ops.Pad(x, begin, end, pad_mode=mode)
     value = 0 if fill is None or fill.shape == (0,) else scalar(fill)
@@ -133,7 +133,7 @@ def space_to_depth(x: Value, *, blocksize: int, mode: BlockOrder = "DCR") -> Val
 
 @extractor("Trilu", since=14)
 def trilu(x: Value, k: Value | None = None, *, upper: bool = True) -> Value:
-    return triangle(x, 0 if k is None else scalar(k), upper)
+    return indexing.trilu(x, 0 if k is None else scalar(k), upper)
 
 
 @extractor("ReverseSequence", since=10)

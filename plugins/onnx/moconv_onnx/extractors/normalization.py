@@ -7,10 +7,10 @@ from moconv.graph import Value, types
 from moconv.graph.dims import normal_axis
 from moconv.lowerings.basics import arange, cast, per_channel, size
 from moconv.lowerings.normalization import (
-    group_standardized,
-    local_response,
-    rms_normalized,
-    standardized,
+    group_norm,
+    layer_norm,
+    local_response_norm,
+    rms_norm,
 )
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
@@ -47,7 +47,7 @@ def batch_normalization(
 
 @extractor("InstanceNormalization")
 def instance_normalization(x: Value, scale: Value, bias: Value, *, epsilon: float = 1e-5) -> Value:
-    y = standardized(x, _trailing(x, 2), epsilon)
+    y = layer_norm(x, _trailing(x, 2), epsilon)
     return y * per_channel(scale, x.rank) + per_channel(bias, x.rank)
 
 
@@ -70,7 +70,7 @@ def group_normalization(
     epsilon: float = 1e-5,
     stash_type: Literal[1] = 1,
 ) -> Value:
-    y = group_standardized(x, num_groups, epsilon)
+    y = group_norm(x, num_groups, epsilon)
     return y * per_channel(scale, x.rank) + per_channel(bias, x.rank)
 
 
@@ -86,7 +86,7 @@ def layer_normalization(
     node: SourceNode,
 ) -> list[Value]:
     axes = _trailing(x, axis)
-    y = standardized(x, axes, epsilon) * scale
+    y = layer_norm(x, axes, epsilon) * scale
     y = y if bias is None else y + bias
     if not any(node.outputs[1:]):
         return [y]
@@ -101,7 +101,7 @@ def layer_normalization(
 def rms_normalization(
     x: Value, scale: Value, *, axis: int = -1, epsilon: float = 1e-5, stash_type: Literal[1] = 1
 ) -> Value:
-    y = rms_normalized(cast(x, types.f32), _trailing(x, axis), epsilon)
+    y = rms_norm(cast(x, types.f32), _trailing(x, axis), epsilon)
     return cast(y, scale.type) * scale
 
 
@@ -115,4 +115,4 @@ def lp_normalization(x: Value, *, axis: int = -1, p: Literal[1, 2] = 2) -> Value
 def lrn(
     x: Value, *, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1.0
 ) -> Value:
-    return local_response(x, size, alpha, beta, bias)
+    return local_response_norm(x, size, alpha, beta, bias)

@@ -6,7 +6,7 @@ from math import prod
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value
 from moconv.lowerings import pooling
-from moconv.lowerings.basics import element_count, full, numbered, sizes, transpose, vector
+from moconv.lowerings.basics import element_count, flat_indices, full, sizes, transpose, vector
 from moconv.plugin import Extractors
 from moconv_onnx.extractors.conventions import AutoPad, window
 
@@ -29,7 +29,7 @@ def max_pool(
     y, indices = pooling.max_pool(x, sliding, ceil_mode)
     if storage_order:  # the spatial axes are counted in column-major order
         order = [0, 1, *range(x.rank - 1, 1, -1)]
-        cells = numbered(sizes(x, order))
+        cells = flat_indices(sizes(x, order))
         indices = ops.Gather(ops.Reshape(transpose(cells, order), [-1]), indices, 0)
     return y, indices
 

@@ -13,7 +13,7 @@ from moconv.lowerings.recurrent import (
     Direction,
     Weights,
     recurrent,
-    reordered,
+    reorder_gates,
     summed_bias,
 )
 from moconv.ops.checks import check_dims, of_rank
@@ -133,6 +133,8 @@ def lstm(
 ) -> Sequence[Value]:
     """ONNX's gates are in the order input, output, forget, cell."""
     cell = Cell("lstm", forgets_as_it_learns=input_forget)
-    w, r, bias = (reordered(gates, [2, 0, 3, 1]) for gates in (w, r, _bias(bias, w, cell)))
-    weights = Weights(w, r, bias, None if peepholes is None else reordered(peepholes, [2, 0, 1]))
+    w, r, bias = (reorder_gates(gates, [2, 0, 3, 1]) for gates in (w, r, _bias(bias, w, cell)))
+    weights = Weights(
+        w, r, bias, None if peepholes is None else reorder_gates(peepholes, [2, 0, 1])
+    )
     return run_layer(cell, x, weights, lengths, [h, c], **attributes)

@@ -6,7 +6,16 @@ from typing import NamedTuple, TypeAlias
 from moconv import ops
 from moconv.graph import Ints, Op, Value, constant, types
 from moconv.lowerings.arithmetic import log_sum_exp
-from moconv.lowerings.basics import around, cast, flip, full, move_axis, scalar, shape_of, sizes
+from moconv.lowerings.basics import (
+    as_three_axes,
+    cast,
+    flip,
+    full,
+    move_axis,
+    scalar,
+    shape_of,
+    sizes,
+)
 from moconv.lowerings.loops import scan
 from moconv.plugin import Extractors
 
@@ -84,7 +93,7 @@ def cum_prod(x: Value, axis: Value, *, exclusive: bool = False, reverse: bool = 
         after = [before[0] * row[0]]
         return after, before if exclusive else after
 
-    rows = move_axis(around(x, axis), 1, 0)
+    rows = move_axis(as_three_axes(x, axis), 1, 0)
     ones = full(sizes(rows, [1, 2]), 1, x.type)
     _, (y,) = scan(step, [ones], [flip(rows, 0) if reverse else rows])
     return ops.Reshape(move_axis(flip(y, 0) if reverse else y, 0, 1), shape_of(x))

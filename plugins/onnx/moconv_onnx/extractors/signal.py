@@ -8,14 +8,14 @@ from moconv.graph.dims import normal_axis
 from moconv.lowerings.arithmetic import expm1, log1p
 from moconv.lowerings.basics import (
     arange,
-    around,
+    as_three_axes,
     cast,
     pad_axis,
-    part,
     scalar,
     shape_of,
     size,
     sizes,
+    slice_axis,
     vector,
 )
 from moconv.plugin import Extractors
@@ -51,11 +51,11 @@ def dft(
     if axis is None or axis.tensor:
         at = normal_axis(-2 if axis is None else scalar(axis).ints("the axis")[0], x.rank)
         return _transformed(x, at, length, inverse, onesided)
-    rows = around(x, axis)
+    rows = as_three_axes(x, axis)
     rows = ops.Reshape(rows, vector(sizes(rows, [0, 1]), -1, size(x, -1)))
     y = _transformed(rows, 1, length, inverse, onesided, x.dims[-1] == 1)
     shape = ops.Select(ops.Equal(arange(x.rank), scalar(axis) % x.rank), size(y, 1), shape_of(x))
-    return ops.Reshape(y, vector(part(shape, 0, 0, -1), 1 if inverse and onesided else 2))
+    return ops.Reshape(y, vector(slice_axis(shape, 0, 0, -1), 1 if inverse and onesided else 2))
 
 
 def _transformed(
@@ -125,7 +125,7 @@ def mel_weight_matrix(
     count, low, high = cast(scalar(count), types.i64), log1p(low / 700), log1p(high / 700)
     mels = low + arange(count + 2, types.f64) * ((high - low) / cast(count + 2, types.f64))
     corners = ops.Floor((length + 1) * (700 * expm1(mels)) / rate)
-    left, peak, right = (part(corners, 0, at, count + at) for at in range(3))
+    left, peak, right = (slice_axis(corners, 0, at, count + at) for at in range(3))
     bins = ops.Unsqueeze(arange(cast(scalar(dft_length), types.i64) / 2 + 1, types.f64), [1])
     rising = 1 - (peak - bins) / ops.Maximum(peak - left, 1)
     falling = 1 - (bins - peak) / ops.Maximum(right - peak, 1)

@@ -15,8 +15,8 @@ from moconv.lowerings.basics import (
     unsqueeze,
     vector,
 )
-from moconv.lowerings.boxes import suppress
-from moconv.lowerings.deformable import sampled
+from moconv.lowerings.boxes import non_max_suppression
+from moconv.lowerings.deformable import sample_linearly
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 
@@ -46,7 +46,7 @@ def grid_sample(
         _in_cells(ops.Gather(listed, 1 - axis, -1), size(x, axis), align_corners, padding_mode)
         for axis in range(2, x.rank)
     ]
-    y = sampled(x, [ops.Round(p) for p in points] if kind == "nearest" else points, 1)
+    y = sample_linearly(x, [ops.Round(p) for p in points] if kind == "nearest" else points, 1)
     return ops.Reshape(
         move_axis(y, -1, 1), vector(sizes(x, [0, 1]), sizes(grid, range(1, x.rank - 1)))
     )
@@ -86,7 +86,7 @@ def roi_align(
 
 
 @extractor("NonMaxSuppression", since=10)
-def non_max_suppression(
+def nms(
     boxes: Value,
     scores: Value,
     most_per_class: Value | None = None,
@@ -95,7 +95,7 @@ def non_max_suppression(
     *,
     center_point_box: bool = False,
 ) -> Value:
-    selected, _, _ = suppress(
+    selected, _, _ = non_max_suppression(
         boxes,
         scores,
         0 if most_per_class is None else scalar(most_per_class),

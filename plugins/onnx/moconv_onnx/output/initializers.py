@@ -34,9 +34,9 @@ class Initializers:
         self._constants: dict[object, _Constant] = {}
         self._uncompressed: set[Value] = set()
         if compress:
-            from moconv.compression import steering_constants
+            from moconv.compression import shape_arithmetic_constants
 
-            self._uncompressed.update(*map(steering_constants, graph.with_bodies()))
+            self._uncompressed.update(*map(shape_arithmetic_constants, graph.with_bodies()))
 
     def name_of(self, value: Value, tensor: Tensor) -> str:
         halve = self._compress and tensor.type is types.f32 and value.known is None

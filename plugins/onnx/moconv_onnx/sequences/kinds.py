@@ -12,9 +12,9 @@ from moconv.lowerings.basics import (
     element_count,
     full,
     move_axis,
-    part,
     shape_of,
     size,
+    slice_axis,
     stack,
     vector,
 )
@@ -127,7 +127,7 @@ class Parts(Items):
             ops.Gather(self._bounds, at, 0) if self._bounds.rank else at * self._bounds
             for at in (position, position + 1)
         )
-        return part(self._x, self._axis, start, stop)
+        return slice_axis(self._x, self._axis, start, stop)
 
     def tensors(self) -> Sequence[Value]:
         return self._x, self._bounds
@@ -158,7 +158,7 @@ class Packed(Items):
 
     def at(self, position: Value) -> Value:
         start, stop = (ops.Gather(self._ends, at, 0) for at in (position, position + 1))
-        return ops.Reshape(part(self._data, 0, start, stop), self._shape_at(position))
+        return ops.Reshape(slice_axis(self._data, 0, start, stop), self._shape_at(position))
 
     def _shape_at(self, position: Value) -> Value:
         if self.rank is None:
@@ -190,9 +190,18 @@ class Packed(Items):
         else:
             start, at = ops.Gather(self._ends, position, 0), position * item.rank + 1
             tensors = (
-                concat([part(self._data, 0, 0, start), new, part(self._data, 0, start)], 0),
-                vector(part(self._ends, 0, 0, position + 1), part(self._ends, 0, position) + count),
-                vector(part(self._shapes, 0, 0, at), shape_of(item), part(self._shapes, 0, at)),
+                concat(
+                    [slice_axis(self._data, 0, 0, start), new, slice_axis(self._data, 0, start)], 0
+                ),
+                vector(
+                    slice_axis(self._ends, 0, 0, position + 1),
+                    slice_axis(self._ends, 0, position) + count,
+                ),
+                vector(
+                    slice_axis(self._shapes, 0, 0, at),
+                    shape_of(item),
+                    slice_axis(self._shapes, 0, at),
+                ),
             )
         return self.made_of(tensors).with_rank(item.rank)
 
@@ -200,27 +209,27 @@ class Packed(Items):
         start, stop = (ops.Gather(self._ends, at, 0) for at in (position, position + 1))
         rank = len(self._shape_at(position).elements())
         at = position * rank + 1
-        data = concat([part(self._data, 0, 0, start), part(self._data, 0, stop)], 0)
-        later = part(self._ends, 0, position + 1) - (stop - start)
-        shapes = vector(part(self._shapes, 0, 0, at), part(self._shapes, 0, at + rank))
-        return self.made_of([data, vector(part(self._ends, 0, 0, position), later), shapes])
+        data = concat([slice_axis(self._data, 0, 0, start), slice_axis(self._data, 0, stop)], 0)
+        later = slice_axis(self._ends, 0, position + 1) - (stop - start)
+        shapes = vector(slice_axis(self._shapes, 0, 0, at), slice_axis(self._shapes, 0, at + rank))
+        return self.made_of([data, vector(slice_axis(self._ends, 0, 0, position), later), shapes])
 
     def joined(self, axis: int, is_new: bool) -> Value:
-        data, shape = part(self._data, 0, 1), self._shape_at(constant(0))
+        data, shape = slice_axis(self._data, 0, 1), self._shape_at(constant(0))
         if is_new:
             return move_axis(ops.Reshape(data, vector(self.length(), shape)), 0, axis)
         axis = normal_axis(axis, rank := len(shape.elements()))
-        before, after = part(shape, 0, 0, axis), part(shape, 0, axis + 1)
+        before, after = slice_axis(shape, 0, 0, axis), slice_axis(shape, 0, axis + 1)
         if not axis:
             return ops.Reshape(data, vector(-1, after))
         # Take the data as rows, and find for each cell of the new axis the item that it lies in.
-        widths = part(self._shapes, 0, 1 + axis, step=rank)
+        widths = slice_axis(self._shapes, 0, 1 + axis, step=rank)
         starts, total = ops.CumSum(widths, 0, exclusive=True), ops.ReduceSum(widths, [0])
         marks = ops.ScatterElementsUpdate(
             full(vector(total + 1), 0, types.i64), starts, full(shape_of(starts), 1, types.i64), 0,
             reduction="sum",
         )  # fmt: skip
-        item = part(ops.CumSum(marks, 0), 0, 0, -1) - 1
+        item = slice_axis(ops.CumSum(marks, 0), 0, 0, -1) - 1
         start, width, planes = (
             ops.Gather(starts, item, 0),
             ops.Gather(widths, item, 0),

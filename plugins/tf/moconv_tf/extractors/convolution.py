@@ -8,11 +8,11 @@ from moconv.graph.dims import same, static
 from moconv.lowerings.basics import (
     cast,
     pad_axis,
-    part,
     require,
     shape_of,
     size,
     sizes,
+    slice_axis,
     transpose,
     vector,
 )
@@ -83,7 +83,7 @@ def conv_transpose(
     listed, groups = shape.elements(), 1
     if len(listed) != count:
         first, channels = (2, listed[1]) if data_format[1] == "C" else (1, listed[-1])
-        shape = part(shape, 0, first, first + count)
+        shape = slice_axis(shape, 0, first, first + count)
         if isinstance(channels, int) and isinstance(depth := filter.dims[-2], int) and depth:
             groups = channels // depth
     y = _spread(x, _last_axes_first(filter), sliding, groups, cast(shape, types.i64))

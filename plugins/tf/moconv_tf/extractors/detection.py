@@ -11,13 +11,13 @@ from moconv.lowerings.basics import (
     cast,
     concat,
     pad_axis,
-    part,
     shape_of,
     size,
+    slice_axis,
     transpose,
     vector,
 )
-from moconv.lowerings.boxes import is_selected, suppress
+from moconv.lowerings.boxes import is_selected, non_max_suppression
 from moconv.plugin import Extractors
 
 extractor = Extractors()
@@ -59,7 +59,7 @@ def with_scores(
     overlap, soft = cast(overlap, types.f32), [] if sigma is None else [cast(sigma, types.f32)]
     if soft:
         overlap = ops.Select(soft[0] > 0, _NO_OVERLAP_IS_TOO_MUCH, overlap)
-    found, weights, _ = suppress(
+    found, weights, _ = non_max_suppression(
         ops.Unsqueeze(pad_axis(cast(boxes, types.f32), 0, 0, 1), [0]),
         ops.Unsqueeze(pad_axis(cast(scores, types.f32), 0, 0, 1, -inf), [0, 1]),
         most := cast(most, types.i64),
@@ -98,7 +98,7 @@ def combined(
     boxes = ops.Broadcast(
         transpose(boxes, [0, 2, 1, 3]), vector(images, classes, count, 4), mode="numpy"
     )
-    found, _, _ = suppress(
+    found, _, _ = non_max_suppression(
         ops.Reshape(boxes, vector(-1, count, 4)), ops.Reshape(scores, vector(-1, 1, count)),
         most_per_class, overlap, least,
     )  # fmt: skip
@@ -133,7 +133,7 @@ def detection_output(boxes: Value, labels: Value, scores: Value, counts: Value) 
     """Rows of image, label, score and box. Valid ones come first, and the rest have image -1."""
     images = ops.Broadcast(along(arange(size(scores, 0)), 0, 2), shape_of(scores))
     columns = [ops.Unsqueeze(cast(x, types.f32), [2]) for x in (images, labels, scores)]
-    rows = concat([*columns, part(with_x_first(cast(boxes, types.f32)), 2, -4)], 2)
+    rows = concat([*columns, slice_axis(with_x_first(cast(boxes, types.f32)), 2, -4)], 2)
     is_valid = arange(size(scores, 1)) < along(cast(counts, types.i64), 0, 2)
     rows = ops.Reshape(ops.Select(along(is_valid, 0, 3), rows, [-1, *[0] * 6]), [-1, 7])
     _, order = ops.TopK(

@@ -4,8 +4,8 @@ import numpy as np
 
 from moconv import ConversionError, ops
 from moconv.graph import ElementType, Value, constant, types
-from moconv.lowerings.basics import arange, cast, full, part, size, sizes, transpose, vector
-from moconv.lowerings.indexing import is_hot
+from moconv.lowerings.basics import arange, cast, full, size, sizes, slice_axis, transpose, vector
+from moconv.lowerings.indexing import one_hot_mask
 from moconv.lowerings.scatter import scatter_nd, scatter_rows
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
@@ -37,7 +37,7 @@ def gather_nd(x: Value, indices: Value, *, dtype: ElementType | None = None) -> 
 
 @extractor("OneHot")
 def one_hot(indices: Value, depth: Value, on: Value, off: Value, *, axis: int = -1) -> Value:
-    return ops.Select(is_hot(indices, depth, axis), on, off)
+    return ops.Select(one_hot_mask(indices, depth, axis), on, off)
 
 
 @extractor("Where")
@@ -97,7 +97,9 @@ def unsorted_segment_sum(x: Value, segments: Value, count: Value) -> Value:
         ops.Reshape(x, vector(size(rows, 0), rest)),
         full(vector(count + 1, rest), 0, x.type),
     )
-    return part(scatter_rows(zeros, ops.Select(rows < 0, count, rows), listed, "sum"), 0, 0, count)
+    return slice_axis(
+        scatter_rows(zeros, ops.Select(rows < 0, count, rows), listed, "sum"), 0, 0, count
+    )
 
 
 @extractor("SegmentSum")

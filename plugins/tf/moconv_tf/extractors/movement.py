@@ -7,8 +7,9 @@ from typing import Literal
 from moconv import ConversionError, ops
 from moconv.graph import Value, constant, types
 from moconv.graph.dims import normal_axes, normal_axis, same
+from moconv.lowerings import indexing
 from moconv.lowerings.basics import cast, concat, flip, stack, transpose, vector
-from moconv.lowerings.indexing import reverse_sequences, rolled
+from moconv.lowerings.indexing import reverse_sequences
 from moconv.lowerings.layouts import channels_first, in_layout
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
@@ -91,7 +92,7 @@ def reverse(x: Value, axes: Value) -> Value:
 @extractor("Roll")
 def roll(x: Value, shifts: Value, axes: Value) -> Value:
     for at, axis in enumerate(axes.ints("the axes")):
-        x = rolled(x, ops.Gather(vector(shifts), at, 0), axis)
+        x = indexing.roll(x, ops.Gather(vector(shifts), at, 0), axis)
     return x
 
 

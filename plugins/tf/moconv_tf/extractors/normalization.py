@@ -4,7 +4,7 @@ from moconv import ops
 from moconv.graph import Value
 from moconv.lowerings.basics import along, cast, full, shape_of
 from moconv.lowerings.layouts import channels_first, in_layout
-from moconv.lowerings.normalization import standardized
+from moconv.lowerings.normalization import layer_norm
 from moconv.plugin import Extractors
 from moconv_tf.extractors.conventions import Format
 
@@ -33,7 +33,7 @@ def batch_norm(
     y = cast(x, scale.type)
     if is_training:
         others = [other for other in range(x.rank) if other != axis]
-        return cast(standardized(y, others, epsilon) * lined_up(scale) + lined_up(offset), x.type)
+        return cast(layer_norm(y, others, epsilon) * lined_up(scale) + lined_up(offset), x.type)
     factor = scale / ops.Sqrt(variance + epsilon)
     return cast(y * lined_up(factor) + lined_up(offset - mean * factor), x.type)
 

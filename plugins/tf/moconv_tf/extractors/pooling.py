@@ -3,7 +3,7 @@
 from moconv import ops
 from moconv.graph import ElementType, Ints, Value, types
 from moconv.lowerings import pooling
-from moconv.lowerings.basics import cast, numbered, shape_of, sizes
+from moconv.lowerings.basics import cast, flat_indices, shape_of, sizes
 from moconv.lowerings.layouts import channels_first, in_layout
 from moconv.plugin import Extractors
 from moconv_tf.extractors.conventions import Format, Padding, spatial, window
@@ -50,7 +50,7 @@ def max_pool_with_argmax(
     sliding = window(spatial(ksize, "NHWC", "windows"), "NHWC", padding, strides)
     y, places = pooling.max_pool(channels_first(x, "NHWC"), sliding)
     counted = sizes(x, range(0 if include_batch_in_index else 1, 4))
-    numbers = ops.Broadcast(numbered(counted), shape_of(x))
+    numbers = ops.Broadcast(flat_indices(counted), shape_of(x))
     indices = ops.Gather(ops.Reshape(channels_first(numbers, "NHWC"), [-1]), places, 0)
     return in_layout(y, "NHWC"), in_layout(cast(indices, Targmax), "NHWC")
 

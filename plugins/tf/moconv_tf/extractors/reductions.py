@@ -5,7 +5,7 @@ from collections.abc import Callable
 from moconv import ops
 from moconv.graph import ElementType, Value, constant, types
 from moconv.lowerings.basics import cast, element_count, scalar, shape_of, vector
-from moconv.lowerings.ranking import index_of_extreme
+from moconv.lowerings.ranking import argmax_or_argmin
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 from moconv_tf.extractors.shaping import axis_of
@@ -50,7 +50,7 @@ def arg_extreme(
 ) -> Value:
     at = axis_of(axis, x.rank)
     x = cast(x, types.i32) if x.type is types.boolean else x
-    index = index_of_extreme(x, at, "max" if node.operator == "ArgMax" else "min")
+    index = argmax_or_argmin(x, at, "max" if node.operator == "ArgMax" else "min")
     return cast(ops.Squeeze(index, [at]), output_type)
 
 

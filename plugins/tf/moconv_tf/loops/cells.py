@@ -9,7 +9,7 @@ import numpy as np
 
 from moconv import ops
 from moconv.graph import Array, Value, constant, types
-from moconv.lowerings.basics import part, size, transpose, vector
+from moconv.lowerings.basics import size, slice_axis, transpose, vector
 from moconv.lowerings.recurrent import Cell, Weights, recurrent
 from moconv.plugin import Constant, Pattern
 from moconv_tf.loops.counted import CountedLoop, outside
@@ -95,7 +95,7 @@ def _run(loop: CountedLoop, cell: _Cell, states: Sequence[int]) -> list[Value] |
     if (sequence := _sequence_of(x, loop)) is None:
         return None
     sequence = transpose(sequence, [1, 0, 2])
-    sequence, batch = part(sequence, 1, 0, loop.trips), size(sequence, 0)
+    sequence, batch = slice_axis(sequence, 1, 0, loop.trips), size(sequence, 0)
     weights = [np.concatenate([gate.matrix_of(y).T for gate in cell.gates])[None] for y in (x, h)]
     bias = np.concatenate([*(gate.bias for gate in cell.gates), *cell.extra_bias])[None]
     hidden = len(cell.gates[0].bias)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from moconv import ops
 from moconv.graph import Graph, Node, Value, types
-from moconv.lowerings.basics import cast, pad_axis, part, vector
+from moconv.lowerings.basics import cast, pad_axis, slice_axis, vector
 from moconv.lowerings.loops import Step, loop, trace_loop
 from moconv.plugin import Body
 from moconv_tf.own_ops import NewList, SetItem
@@ -146,7 +146,7 @@ def counted_loop(counted: CountedLoop, body: Body) -> list[Value]:
     carried, stacks = loop(
         trace_loop(step, initial, body.captured), initial, body.captured, counted.trips
     )
-    stacks = [part(stack, 0, 0, counted.trips) for stack in stacks]
+    stacks = [slice_axis(stack, 0, 0, counted.trips) for stack in stacks]
     return counted.outputs(carried[: len(counted.states)], stacks, carried[len(counted.states) :])
 
 

@@ -13,8 +13,8 @@ from moconv.lowerings.arithmetic import (
     floor_divide,
     log1p,
     power,
+    trunc,
     truncate_divide,
-    truncated,
 )
 from moconv.lowerings.basics import cast
 from moconv.plugin import Extractors
@@ -29,7 +29,7 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
     "erf": ops.Erf, "exp": ops.Exp, "expm1": expm1, "floor": ops.Floor, "log": ops.Log,
     "log1p": log1p, "logical_not": ops.LogicalNot, "neg": ops.Negative, "round": ops.Round,
     "sign": ops.Sign, "sin": ops.Sin, "sinh": ops.Sinh, "sqrt": ops.Sqrt, "tan": ops.Tan,
-    "trunc": truncated,
+    "trunc": trunc,
     "bitwise_not": lambda x: ~x if x.type is types.boolean else ops.BitwiseNot(x),
     "erfc": lambda x: 1 - ops.Erf(x),
     "exp2": lambda x: ops.Exp(x * log(2)),

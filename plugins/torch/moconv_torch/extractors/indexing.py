@@ -10,16 +10,16 @@ from moconv.lowerings.basics import (
     cast,
     concat,
     element_count,
-    numbered,
-    part,
+    flat_indices,
     shape_of,
     size,
     sizes,
+    slice_axis,
     transpose,
     unsqueeze,
     vector,
 )
-from moconv.lowerings.indexing import from_front, gather_elements, is_hot
+from moconv.lowerings.indexing import gather_elements, non_negative_indices, one_hot_mask
 from moconv.plugin import Extractors
 from moconv_torch.extractors.conventions import Number, Size, typed
 from moconv_torch.extractors.movement import diagonal_, select, slice_
@@ -33,7 +33,7 @@ Indices: TypeAlias = tuple[Value | None, ...]
 @extractor(CELLS)
 def cells_of(x: Value) -> Value:
     """Each element's place in the flattened tensor."""
-    return numbered(shape_of(x))
+    return flat_indices(shape_of(x))
 
 
 @extractor(WRITTEN)
@@ -52,7 +52,7 @@ def slice_scatter(
         return written(x, slice_(cells_of(x), dim, start, end, step), src)
     before = slice_(x, dim, 0, start)
     return concat(
-        [before, cast(src, x.type), part(x, dim, size(before, dim) + size(src, dim))], dim
+        [before, cast(src, x.type), slice_axis(x, dim, size(before, dim) + size(src, dim))], dim
     )
 
 
@@ -95,7 +95,9 @@ def index_(x: Value, indices: Indices) -> Value:
     others = [axis for axis in range(x.rank) if axis not in chosen]
     places = constant(0)
     for axis, index in chosen.items():
-        places = places * size(x, axis) + from_front(cast(index, types.i64), size(x, axis))
+        places = places * size(x, axis) + non_negative_indices(
+            cast(index, types.i64), size(x, axis)
+        )
     shape = vector(
         sizes(x, others[:first]), element_count(sizes(x, axes)), sizes(x, others[first:])
     )
@@ -165,4 +167,4 @@ def one_hot(x: Value, num_classes: Size = -1) -> Value:
     count = (
         ops.ReduceMax(x, range(x.rank)) + 1 if num_classes == -1 else typed(num_classes, types.i64)
     )
-    return is_hot(x, count, -1)
+    return one_hot_mask(x, count, -1)

@@ -5,8 +5,8 @@ from typing import Literal
 
 from moconv import ops
 from moconv.graph import Ints, Value
-from moconv.lowerings.attention import as_bias, attention, distances
-from moconv.lowerings.basics import part, size, sizes, unsqueeze, vector
+from moconv.lowerings.attention import attention, mask_as_bias, relative_positions
+from moconv.lowerings.basics import size, sizes, slice_axis, unsqueeze, vector
 from moconv.plugin import Extractors
 from moconv_torch.extractors.conventions import promoted
 
@@ -77,12 +77,12 @@ def scaled_dot_product_attention(
     def with_four_axes(x: Value) -> Value:
         if query.rank <= 4:
             return unsqueeze(x, range(4 - x.rank))
-        x = ops.Broadcast(x, vector(part(shape, 0, 0, -2), 1, 1, 1))
+        x = ops.Broadcast(x, vector(slice_axis(shape, 0, 0, -2), 1, 1, 1))
         return ops.Reshape(x, vector(-1, sizes(x, [-3, -2, -1])))
 
     q, k, v = map(with_four_axes, (query, key, value))
-    biases = [] if attn_mask is None else [with_four_axes(as_bias(attn_mask, q.type))]
-    biases += [as_bias(distances(q, k, 0) <= 0, q.type)] if is_causal else []
+    biases = [] if attn_mask is None else [with_four_axes(mask_as_bias(attn_mask, q.type))]
+    biases += [mask_as_bias(relative_positions(q, k, 0) <= 0, q.type)] if is_causal else []
     bias = reduce(ops.Add, biases) if biases else None
-    y = attention(q, k, v, bias, scale, may_be_blind=attn_mask is not None).result
+    y = attention(q, k, v, bias, scale, may_mask_whole_rows=attn_mask is not None).result
     return y if query.rank == 4 else ops.Reshape(y, vector(shape, size(y, 3)))

@@ -7,23 +7,23 @@ from typing import Literal
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value, types
 from moconv.graph.dims import normal_axes, normal_axis
-from moconv.lowerings import basics
+from moconv.lowerings import basics, indexing
 from moconv.lowerings.basics import (
     arange,
     cast,
     concat,
     flip,
     move_axis,
-    part,
     shape_of,
     size,
     sizes,
+    slice_axis,
     transpose,
     unsqueeze,
     vector,
 )
-from moconv.lowerings.indexing import from_front, rolled, shuffled_channels, triangle
-from moconv.lowerings.padding import padded_in_a_circle
+from moconv.lowerings.indexing import non_negative_indices, trilu
+from moconv.lowerings.padding import circular_pad
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 from moconv_torch.extractors.conventions import Number, Size, Sizes, result_type, typed
@@ -39,13 +39,13 @@ def _bound(bound: Size) -> Size:
 def slice_(x: Value, dim: int = 0, start: Size = 0, end: Size = ops.END, step: int = 1) -> Value:
     if start == 0 and _bound(end) == ops.END and step == 1:
         return x
-    return part(x, dim, _bound(start), _bound(end), step)
+    return slice_axis(x, dim, _bound(start), _bound(end), step)
 
 
 @extractor("aten.narrow")
 def narrow(x: Value, dim: int, start: Size, length: Size) -> Value:
-    first = from_front(typed(start, types.i64), size(x, dim))
-    return part(x, dim, first, first + length)
+    first = non_negative_indices(typed(start, types.i64), size(x, dim))
+    return slice_axis(x, dim, first, first + length)
 
 
 @extractor("aten.select")
@@ -117,7 +117,7 @@ def roll(x: Value, shifts: Sizes, dims: Ints = ()) -> Value:
     if not dims:
         return ops.Reshape(roll(ops.Reshape(x, [-1]), shifts, (0,)), shape_of(x))
     for shift, axis in zip(shifts, dims, strict=True):
-        x = rolled(x, shift, axis)
+        x = indexing.roll(x, shift, axis)
     return x
 
 
@@ -131,7 +131,7 @@ def pad_(
     """The pads come in pairs, from the last axis on."""
     begin, end = (vector(*[0] * (x.rank - len(pad) // 2), *pad[at::2][::-1]) for at in (0, 1))
     if mode == "circular":
-        return padded_in_a_circle(x, begin, end)
+        return circular_pad(x, begin, end)
     if mode == "constant":
         return ops.Pad(x, begin, end, typed(value, x.type), pad_mode=mode)
     return ops.Pad(x, begin, end, pad_mode="edge" if mode == "replicate" else mode)
@@ -166,17 +166,17 @@ def _as_images(x: Value, apply: Callable[[Value], Value]) -> Value:
 
 @extractor("aten.channel_shuffle")
 def channel_shuffle(x: Value, groups: int) -> Value:
-    return shuffled_channels(x, groups)
+    return indexing.channel_shuffle(x, groups)
 
 
 @extractor("aten.tril")
 def tril(x: Value, diagonal: Size = 0) -> Value:
-    return triangle(x, diagonal, is_upper=False)
+    return trilu(x, diagonal, is_upper=False)
 
 
 @extractor("aten.triu")
 def triu(x: Value, diagonal: Size = 0) -> Value:
-    return triangle(x, diagonal, is_upper=True)
+    return trilu(x, diagonal, is_upper=True)
 
 
 @extractor("aten.diagonal")

@@ -2,8 +2,8 @@
 
 from moconv import ops
 from moconv.graph import Value, types
+from moconv.lowerings import normalization
 from moconv.lowerings.basics import cast, full, per_channel, shape_of
-from moconv.lowerings.normalization import group_standardized, rms_normalized, standardized
 from moconv.plugin import Extractors
 from moconv_torch.extractors.conventions import Size, Sizes, refuse_training
 
@@ -34,7 +34,7 @@ def batch_norm(
     momentum: float = 0.1,
 ) -> Value:
     if running_mean is None or running_var is None:
-        return _by_channel(standardized(x, [0, *range(2, x.rank)], eps), weight, bias)
+        return _by_channel(normalization.layer_norm(x, [0, *range(2, x.rank)], eps), weight, bias)
     refuse_training(training)
     weight = full(shape_of(running_var), 1, x.type) if weight is None else weight
     bias = full(shape_of(running_var), 0, x.type) if bias is None else bias
@@ -54,7 +54,7 @@ def instance_norm(
     momentum: float = 0.1,
 ) -> Value:
     if use_input_stats:
-        return _by_channel(standardized(x, range(2, x.rank), eps), weight, bias)
+        return _by_channel(normalization.layer_norm(x, range(2, x.rank), eps), weight, bias)
     return batch_norm(x, eps, weight, bias, running_mean, running_var)
 
 
@@ -67,7 +67,9 @@ def layer_norm(
     eps: float = 1e-5,
 ) -> Value:
     return _affine(
-        standardized(x, range(x.rank - len(normalized_shape), x.rank), eps), weight, bias
+        normalization.layer_norm(x, range(x.rank - len(normalized_shape), x.rank), eps),
+        weight,
+        bias,
     )
 
 
@@ -75,7 +77,7 @@ def layer_norm(
 def rms_norm(
     x: Value, normalized_shape: Sizes, weight: Value | None = None, eps: float = 2**-23
 ) -> Value:
-    y = rms_normalized(cast(x, types.f32), range(-len(normalized_shape), 0), eps)
+    y = normalization.rms_norm(cast(x, types.f32), range(-len(normalized_shape), 0), eps)
     return _affine(cast(y, x.type), weight, None)
 
 
@@ -87,7 +89,7 @@ def group_norm(
     bias: Value | None = None,
     eps: float = 1e-5,
 ) -> Value:
-    return _by_channel(group_standardized(x, num_groups, eps), weight, bias)
+    return _by_channel(normalization.group_norm(x, num_groups, eps), weight, bias)
 
 
 @extractor("aten.native_group_norm")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from moconv import ConversionError, ops
 from moconv.graph import Value
 from moconv.lowerings.basics import transpose
-from moconv.lowerings.stacks import CELLS, stacked
+from moconv.lowerings.stacks import CELLS, stacked_rnn
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 from moconv_torch.extractors.conventions import refuse_training
@@ -36,7 +36,7 @@ def layers(
     groups = [params[at : at + each] for at in range(0, len(params), each)]
     cell = _CELLS[node.operator]
     states = hx if isinstance(hx, tuple) else [hx]
-    y, *last = stacked(
+    y, *last = stacked_rnn(
         transpose(x, [1, 0, 2]) if batch_first else x, states, groups, cell, bidirectional
     )
     return [transpose(y, [1, 0, 2]) if batch_first else y, *last]
@@ -55,5 +55,5 @@ def one_step(
     cell = _CELLS[node.operator.removesuffix("_cell")]
     states = [ops.Unsqueeze(state, [0]) for state in (hx if isinstance(hx, tuple) else [hx])]
     weights = [y for y in (w_ih, w_hh, b_ih, b_hh) if y is not None]
-    _, *last = stacked(ops.Unsqueeze(x, [0]), states, [weights], cell, False)
+    _, *last = stacked_rnn(ops.Unsqueeze(x, [0]), states, [weights], cell, False)
     return [ops.Squeeze(state, [0]) for state in last]

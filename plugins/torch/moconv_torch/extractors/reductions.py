@@ -7,8 +7,8 @@ from typing import Any, Literal
 from moconv import ops
 from moconv.graph import Op, Value, types
 from moconv.lowerings.arithmetic import log_sum_exp
-from moconv.lowerings.basics import cast, concat, element_count, part, size, sizes
-from moconv.lowerings.ranking import index_of_extreme
+from moconv.lowerings.basics import cast, concat, element_count, size, sizes, slice_axis
+from moconv.lowerings.ranking import argmax_or_argmin
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 from moconv_torch.extractors.arithmetic import combined
@@ -43,7 +43,7 @@ def arg_extreme(
 ) -> Value:
     if dim is None:
         return ops.Reshape(arg_extreme(mode, ops.Reshape(x, [-1]), 0), [1] * x.rank * keepdim)
-    found = index_of_extreme(_as_numbers(x), dim, mode)
+    found = argmax_or_argmin(_as_numbers(x), dim, mode)
     return found if keepdim else ops.Squeeze(found, [dim])
 
 
@@ -115,7 +115,7 @@ def diff(
     x = concat([cast(y, result_type(node)) for y in (prepend, x, append) if y is not None], dim)
     subtract = ops.LogicalXor if x.type is types.boolean else ops.Subtract
     for _ in range(n):
-        x = subtract(part(x, dim, 1), part(x, dim, 0, -1))
+        x = subtract(slice_axis(x, dim, 1), slice_axis(x, dim, 0, -1))
     return x
 
 

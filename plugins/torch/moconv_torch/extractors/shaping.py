@@ -9,10 +9,10 @@ from moconv.graph import Ints, Value
 from moconv.graph.dims import normal_axes, normal_axis
 from moconv.lowerings.basics import (
     along,
-    merged_axes,
+    merge_axes,
     move_axis,
-    part,
     shape_of,
+    slice_axis,
     squeeze_all,
     swap_axes,
     transpose,
@@ -58,14 +58,14 @@ def reshape_as(x: Value, other: Value) -> Value:
 
 @extractor("aten.flatten")
 def flatten(x: Value, start_dim: int = 0, end_dim: int = -1) -> Value:
-    return merged_axes(x, start_dim, end_dim)
+    return merge_axes(x, start_dim, end_dim)
 
 
 @extractor("aten.unflatten")
 def unflatten(x: Value, dim: int, sizes: Sizes) -> Value:
     axis = normal_axis(dim, x.rank)
     return ops.Reshape(
-        x, vector(part(shape_of(x), 0, 0, axis), *sizes, part(shape_of(x), 0, axis + 1))
+        x, vector(slice_axis(shape_of(x), 0, 0, axis), *sizes, slice_axis(shape_of(x), 0, axis + 1))
     )
 
 

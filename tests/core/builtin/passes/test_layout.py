@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from moconv import ops
 from moconv.graph import Graph, constant
-from moconv.lowerings.basics import pad_axis, part, shape_of, sizes
+from moconv.lowerings.basics import pad_axis, shape_of, sizes, slice_axis
 from moconv.testing import assert_close, model_of, normal, read, reshaped, run, tensor
 from tests.support.runtime import CORE
 
@@ -41,7 +41,7 @@ STEPS = [
     lambda x, y, axis: (
         ops.Split(ops.Tile(x, [2, 2, 2, 2]), axis, num_splits=2)[1] if axis == 1 else x
     ),
-    lambda x, y, axis: part(pad_axis(x, axis, 1, 2, 0.5), axis, 0, ops.END, 2),
+    lambda x, y, axis: slice_axis(pad_axis(x, axis, 1, 2, 0.5), axis, 0, ops.END, 2),
     lambda x, y, axis: ops.Softmax(x, axis=axis) + ops.CumSum(x, axis),
     lambda x, y, axis: ops.PReLU(x, [0.1]),
     lambda x, y, axis: ops.Reshape(x, ops.Gather(shape_of(x), [3, 1, 2, 0], 0)),

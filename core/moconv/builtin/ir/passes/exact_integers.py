@@ -13,7 +13,15 @@ from moconv import ops
 from moconv.graph import Declaration, Graph, Op, Value, constant, types
 from moconv.graph.builder import build
 from moconv.graph.dims import normal_axes, static
-from moconv.lowerings.basics import cast, element_count, move_axis, pad_axis, part, sizes, unsqueeze
+from moconv.lowerings.basics import (
+    cast,
+    element_count,
+    move_axis,
+    pad_axis,
+    sizes,
+    slice_axis,
+    unsqueeze,
+)
 from moconv.lowerings.loops import scan
 from moconv.plugin import body_replacement
 
@@ -104,7 +112,7 @@ def _sum(x: Value, axes: Value, *, keep_dims: bool) -> Value | None:
     if (listed := static(axes.elements())) is None:
         return None
     for axis in normal_axes(listed, x.rank):
-        x = part(ops.CumSum(pad_axis(x, axis, 1, 0), axis), axis, -1)
+        x = slice_axis(ops.CumSum(pad_axis(x, axis, 1, 0), axis), axis, -1)
     return x if keep_dims or not listed else ops.Squeeze(x, listed)
 
 

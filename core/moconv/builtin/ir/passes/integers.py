@@ -3,7 +3,7 @@
 from moconv import ops
 from moconv.errors import ConversionError
 from moconv.graph import Graph, Node, Op, Value, types
-from moconv.lowerings.arithmetic import wrapped
+from moconv.lowerings.arithmetic import wrap_integer
 from moconv.lowerings.basics import (
     cast,
 )
@@ -49,4 +49,4 @@ def narrow_integers(node: Node) -> Value | None:
         return None
     assert isinstance(node.op, Op)
     wide = node.op(*(cast(x, types.i32) for x in node.inputs))
-    return wrapped(wide, type)
+    return wrap_integer(wide, type)

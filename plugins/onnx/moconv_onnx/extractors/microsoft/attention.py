@@ -7,21 +7,27 @@ from typing import Any, Literal
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value, constant, types
 from moconv.graph.dims import may_equal
-from moconv.lowerings.attention import as_bias, attention, distances, merge_heads, split_heads
+from moconv.lowerings.attention import (
+    attention,
+    mask_as_bias,
+    merge_heads,
+    relative_positions,
+    split_heads,
+)
 from moconv.lowerings.basics import (
     along,
     arange,
     cast,
     concat,
     pad_axis,
-    part,
     scalar,
     size,
+    slice_axis,
     stack,
     unsqueeze,
     vector,
 )
-from moconv.lowerings.scatter import written_at
+from moconv.lowerings.scatter import scatter_along_axis
 from moconv.ops.checks import of_rank
 from moconv.plugin import Extractors
 from moconv_onnx.extractors.attention import rotary_embedding
@@ -50,10 +56,12 @@ def _attend(
     if mask is not None:
         biases.append(ops.Select(_is_kept(mask, key), 0, constant(mask_filter_value, query.type)))
     if unidirectional:
-        is_visible = (distances(query, key, first_position) <= 0) | ops.Equal(size(query, 2), 1)
-        biases.append(as_bias(is_visible, query.type))
+        is_visible = (relative_positions(query, key, first_position) <= 0) | ops.Equal(
+            size(query, 2), 1
+        )
+        biases.append(mask_as_bias(is_visible, query.type))
     total = reduce(ops.Add, biases) if biases else None
-    y = attention(query, key, value, total, scale or None, may_be_blind=False).result
+    y = attention(query, key, value, total, scale or None, may_mask_whole_rows=False).result
     return merge_heads(y), key, value
 
 
@@ -63,8 +71,8 @@ def _is_kept(mask: Value, key: Value) -> Value:
         return unsqueeze(mask > 0, range(1, 5 - mask.rank))
     of_rank(mask, 1, "a mask of lengths")
     mask, batch, keys = cast(mask, types.i64), size(key, 0), arange(size(key, 2))
-    starts = part(pad_axis(mask, 0, 0, batch), 0, batch, 2 * batch)
-    return (keys < along(part(mask, 0, 0, batch), 0, 4)) & (keys >= along(starts, 0, 4))
+    starts = slice_axis(pad_axis(mask, 0, 0, batch), 0, batch, 2 * batch)
+    return (keys < along(slice_axis(mask, 0, 0, batch), 0, 4)) & (keys >= along(starts, 0, 4))
 
 
 @extractor("com.microsoft.Attention", passes_on=_attend)
@@ -207,11 +215,11 @@ def group_query_attention(
             _appended(*pair, places, total) for pair in zip(past, (key, value), strict=True)
         )
 
-    ahead = distances(query, key, along(starts, 0, 4))
+    ahead = relative_positions(query, key, along(starts, 0, 4))
     is_visible = (
         (ahead <= 0) & (ahead > -local_window_size) if local_window_size > 0 else ahead <= 0
     )
-    bias = as_bias(is_visible, query.type)
+    bias = mask_as_bias(is_visible, query.type)
     if score_bias is not None:
         bias += pad_axis(score_bias, -1, 0, size(key, 2) - size(score_bias, -1))
     keys, values = key, value
@@ -222,14 +230,16 @@ def group_query_attention(
         )
         if sinks is not None:
             bias += ops.Select(arange(size(keys, 2)) < size(key, 2), 0, along(sinks, 1, 4))
-    y = attention(query, keys, values, bias, scale or None, softcap, may_be_blind=False).result
+    y = attention(
+        query, keys, values, bias, scale or None, softcap, may_mask_whole_rows=False
+    ).result
     return merge_heads(y), key, value
 
 
 def _appended(cache: Value, new: Value, places: Value, total: Value) -> Value:
     cache = pad_axis(cache, 2, 0, ops.Maximum(total - size(cache, 2), 0))
-    is_past = along(arange(size(cache, 2)), 2, 4) < along(part(places, 1, 0, 1), 0, 4)
-    return written_at(ops.Select(is_past, cache, 0), new, places, 2)
+    is_past = along(arange(size(cache, 2)), 2, 4) < along(slice_axis(places, 1, 0, 1), 0, 4)
+    return scatter_along_axis(ops.Select(is_past, cache, 0), new, places, 2)
 
 
 @extractor("com.microsoft.RotaryEmbedding")
@@ -256,7 +266,7 @@ def rotary(
         )
         return merge_heads(rotary_embedding(heads, cos, sin, positions, interleaved=interleaved))
     if rotary_embedding_dim:
-        cos, sin = (part(table, 1, 0, rotary_embedding_dim // 2) for table in (cos, sin))
+        cos, sin = (slice_axis(table, 1, 0, rotary_embedding_dim // 2) for table in (cos, sin))
     return rotary_embedding(
         x, cos, sin, positions,
         interleaved=interleaved, num_heads=num_heads, rotary_embedding_dim=rotary_embedding_dim,

@@ -9,7 +9,7 @@ import numpy as np
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Tensor, Value, constant, types
 from moconv.graph.dims import static
-from moconv.lowerings.basics import along, cast, pad_axis, part, size
+from moconv.lowerings.basics import along, cast, pad_axis, size, slice_axis
 from moconv.ops.checks import check_dims
 from moconv.plugin import Extractors
 from moconv_onnx.extractors.microsoft.fused import biased
@@ -128,4 +128,4 @@ def matmul_bnb4(
     flat = ops.Reshape(ops.Gather(pairs, cast(codes, types.i32), 0), [-1])
     flat = pad_axis(flat, 0, 0, size(scales, 0) * block_size - size(flat, 0))
     real = ops.Reshape(ops.Reshape(flat, [-1, block_size]) * along(scales, 0, 2), [-1])
-    return ops.MatMul(x, ops.Reshape(part(real, 0, 0, N * K), [N, K]), transpose_b=True)
+    return ops.MatMul(x, ops.Reshape(slice_axis(real, 0, 0, N * K), [N, K]), transpose_b=True)

@@ -6,7 +6,7 @@ from typing import Literal
 from moconv import ConversionError, ops
 from moconv.graph import Value, types
 from moconv.lowerings.basics import arange, cast, full, size, sizes
-from moconv.lowerings.normalization import rms_normalized, standardized
+from moconv.lowerings.normalization import layer_norm, rms_norm
 from moconv.plugin import Extractors
 from moconv_onnx.extractors.microsoft.fused import biased
 from moconv_onnx.extractors.quantization import Grid
@@ -25,7 +25,7 @@ def skip_layer_normalization(
     epsilon: float = 1e-12,
 ) -> tuple[Value, None, None, Value]:
     total = biased(x, bias) + skip
-    return biased(standardized(total, [-1], epsilon) * scale, shift), None, None, total
+    return biased(layer_norm(total, [-1], epsilon) * scale, shift), None, None, total
 
 
 @extractor("com.microsoft.SkipSimplifiedLayerNormalization")
@@ -33,7 +33,7 @@ def skip_rms_normalization(
     x: Value, skip: Value, scale: Value, bias: Value | None = None, *, epsilon: float = 1e-12
 ) -> tuple[Value, None, None, Value]:
     total = biased(x, bias) + skip
-    y = rms_normalized(cast(total, types.f32), [-1], epsilon)
+    y = rms_norm(cast(total, types.f32), [-1], epsilon)
     return cast(y, x.type) * scale, None, None, total
 
 
@@ -63,7 +63,7 @@ def embed_layer_normalization(
         counts = full(sizes(ids, [0]), 0, types.i32)
     else:
         counts = ops.ReduceSum(cast(ops.Equal(mask, 1), types.i32), [1])
-    return standardized(total, [-1], epsilon) * scale + shift, counts, total
+    return layer_norm(total, [-1], epsilon) * scale + shift, counts, total
 
 
 @extractor("com.microsoft.QEmbedLayerNormalization")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from moconv import ops
 from moconv.graph import Value
 from moconv.graph.dims import normal_axis
-from moconv.lowerings.basics import along, arange, pad_axis, part, size
+from moconv.lowerings.basics import along, arange, pad_axis, size, slice_axis
 from moconv_onnx.output.native import OMITTED, form, long, native, real
 
 
@@ -35,7 +35,7 @@ def inverse_dft(x: Value, axes: Value, lengths: Value) -> Value:
 def real_dft(x: Value, axes: Value, lengths: Value) -> Value:
     *others, (axis, length) = _steps(x.rank, axes, lengths)
     spectrum = _transformed(ops.Unsqueeze(x, [-1]), [(axis, length)], inverse=False)
-    return _transformed(part(spectrum, axis, 0, length / 2 + 1), others, inverse=False)
+    return _transformed(slice_axis(spectrum, axis, 0, length / 2 + 1), others, inverse=False)
 
 
 @form(ops.IRDFT)

@@ -5,8 +5,17 @@ from typing import Any
 
 from moconv import ops
 from moconv.graph import Value, types
-from moconv.lowerings.basics import cast, concat, full, part, shape_of, size, transpose, vector
-from moconv.lowerings.recurrent import reordered
+from moconv.lowerings.basics import (
+    cast,
+    concat,
+    full,
+    shape_of,
+    size,
+    slice_axis,
+    transpose,
+    vector,
+)
+from moconv.lowerings.recurrent import reorder_gates
 from moconv_onnx.output.native import form, native, natives
 
 _ONNX_GATES = (1, 3, 0, 2)
@@ -39,7 +48,7 @@ def _with_state_bias(bias: Value) -> Value:
 def lstm(
     x: Value, h: Value, c: Value, lengths: Value, *weights: Value, **attributes: Any
 ) -> Sequence[Value]:
-    w, r, bias = (reordered(y, _ONNX_GATES) for y in weights)
+    w, r, bias = (reorder_gates(y, _ONNX_GATES) for y in weights)
     return _layer("LSTM", x, (h, c), lengths, w, r, _with_state_bias(bias), **attributes)
 
 
@@ -50,7 +59,9 @@ def gru(
     if attributes["linear_before_reset"]:
         hidden = attributes["hidden_size"]
         zeros = full(vector(size(bias, 0), 2 * hidden), 0, bias.type)
-        bias = concat([part(bias, 1, 0, 3 * hidden), zeros, part(bias, 1, 3 * hidden)], 1)
+        bias = concat(
+            [slice_axis(bias, 1, 0, 3 * hidden), zeros, slice_axis(bias, 1, 3 * hidden)], 1
+        )
     else:
         bias = _with_state_bias(bias)
     return _layer("GRU", x, (h,), lengths, w, r, bias, **attributes)

@@ -7,7 +7,7 @@ import numpy as np
 
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Range, Value, constant, types
-from moconv.lowerings.basics import cast, concat, part, shape_of, sizes
+from moconv.lowerings.basics import cast, concat, shape_of, sizes, slice_axis
 from moconv_onnx.output.native import OMITTED, form, long, native, real, refused
 
 _RESIZE_MODES = {"nearest": "nearest", "linear_onnx": "linear", "cubic": "cubic"}
@@ -133,4 +133,8 @@ def suppress(
         type=types.i64, shape=(Range(), 3), center_point_box=box_encoding == "center",
     )  # fmt: skip
     kept_scores = ops.Unsqueeze(ops.GatherND(scores, rows), [1])
-    return rows, concat([cast(part(rows, 1, 0, 2), types.f32), kept_scores], 1), sizes(rows, [0])
+    return (
+        rows,
+        concat([cast(slice_axis(rows, 1, 0, 2), types.f32), kept_scores], 1),
+        sizes(rows, [0]),
+    )
