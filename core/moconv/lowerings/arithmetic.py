@@ -6,8 +6,6 @@ from moconv import ops
 from moconv.graph import ElementType, Operand, Value, constant, types
 from moconv.lowerings.basics import cast
 
-SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
-
 
 def power(base: Value, exponent: Value) -> Value:
     if base.type.is_float or exponent.type.is_integer:

@@ -4,6 +4,7 @@ from math import log
 
 from moconv import ConversionError, ops
 from moconv.graph import Value
+from moconv.lowerings import activations
 from moconv.lowerings.basics import cast, per_channel
 from moconv.plugin import Extractors
 from moconv_caffe.extractors.conventions import Blobs, weights
@@ -18,12 +19,12 @@ extractor("TanH")(lambda x: ops.Tanh(x))
 
 @extractor("ReLU")
 def relu(x: Value, *, negative_slope: float = 0) -> Value:
-    return ops.PReLU(x, [float(negative_slope)]) if negative_slope else ops.ReLU(x)
+    return activations.leaky_relu(x, negative_slope) if negative_slope else ops.ReLU(x)
 
 
 @extractor("ReLU6")
 def relu6(x: Value) -> Value:
-    return clip(x, min=0, max=6)
+    return activations.relu6(x)
 
 
 @extractor("Clip")
@@ -39,12 +40,12 @@ def prelu(x: Value, *, blobs: Blobs = (), channel_shared: bool = False) -> Value
 
 @extractor("ELU")
 def elu(x: Value, *, alpha: float = 1) -> Value:
-    return ops.Elu(x, alpha=float(alpha))
+    return activations.elu(x, alpha)
 
 
 @extractor("Swish")
 def swish(x: Value, *, beta: float = 1) -> Value:
-    return x * ops.Sigmoid(x * beta)
+    return activations.swish(x, beta)
 
 
 @extractor("Threshold")

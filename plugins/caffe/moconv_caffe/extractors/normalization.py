@@ -4,7 +4,8 @@ from typing import Literal
 
 from moconv import ops
 from moconv.graph import Value
-from moconv.lowerings.basics import full, per_channel, shape_of
+from moconv.lowerings import normalization
+from moconv.lowerings.basics import per_channel
 from moconv.lowerings.normalization import local_response_norm
 from moconv.lowerings.padding import Window
 from moconv.lowerings.pooling import average_pool
@@ -24,10 +25,7 @@ def batch_norm(
         return ops.MVN(x, [0, *range(2, x.rank)], eps=eps)
     mean, variance, total = weights(blobs, [-1], [-1], [])
     share = ops.Select(ops.Equal(total, 0), 0, 1 / total)
-    ones, zeros = (full(shape_of(mean), fill, x.type) for fill in (1, 0))
-    return ops.BatchNormInference(
-        x, ones, zeros, mean * share, variance * share, epsilon=float(eps)
-    )
+    return normalization.batch_norm(x, None, None, mean * share, variance * share, eps)
 
 
 @extractor("LRN")
@@ -72,5 +70,5 @@ def normalize(
     eps: float = 1e-10,
 ) -> Value:
     (scale,) = weights(blobs, [1 if channel_shared else -1])
-    squares = ops.ReduceSum(x * x, range(1, x.rank if across_spatial else 2), keep_dims=True)
-    return x / ops.Sqrt(squares + eps) * per_channel(scale, x.rank)
+    y = normalization.l2_norm(x, range(1, x.rank if across_spatial else 2), eps)
+    return y * per_channel(scale, x.rank)

@@ -5,8 +5,8 @@ from math import inf
 from typing import Literal
 
 from moconv import ConversionError, ops
-from moconv.graph import Ints, Value, constant, types
-from moconv.lowerings.arithmetic import SELU_ALPHA, SELU_SCALE
+from moconv.graph import Ints, Value, types
+from moconv.lowerings import activations
 from moconv.lowerings.basics import along, arange, cast, flatten, per_channel, shape_of, size
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
@@ -38,7 +38,7 @@ def named_activation(x: Value, *, node: SourceNode) -> Value:
 
 @extractor("hard_sigmoid")
 def hard_sigmoid(x: Value, *, alpha: float = 0.2, beta: float = 0.5) -> Value:
-    return ops.Clamp(x * alpha + beta, min=0.0, max=1.0)
+    return activations.hard_sigmoid(x, alpha, beta)
 
 
 @extractor("LeakyReLU")
@@ -53,15 +53,15 @@ def leaky_relu(
 ) -> Value:
     match act_type:
         case "elu":
-            return ops.Elu(x, alpha=float(slope))
+            return activations.elu(x, slope)
         case "gelu":
             return ops.Gelu(x)
         case "selu":
-            return ops.Elu(x, alpha=SELU_ALPHA) * SELU_SCALE
+            return activations.selu(x)
         case "leaky":
-            return ops.PReLU(x, constant([slope], x.type))
+            return activations.leaky_relu(x, slope)
         case "rrelu":
-            return ops.PReLU(x, constant([(lower_bound + upper_bound) / 2], x.type))
+            return activations.leaky_relu(x, (lower_bound + upper_bound) / 2)
     if gamma is None:
         raise ConversionError("its input 'gamma' is missing")
     gamma = cast(gamma, x.type)

@@ -6,7 +6,7 @@ from moconv import ops
 from moconv.graph import Value
 from moconv.graph.dims import normal_axis
 from moconv.lowerings import normalization
-from moconv.lowerings.basics import along, cast, full, move_axis, shape_of
+from moconv.lowerings.basics import move_axis, shape_of
 from moconv.lowerings.normalization import local_response_norm
 from moconv.ops.checks import check_dims
 from moconv.plugin import Extractors
@@ -17,7 +17,7 @@ extractor = Extractors()
 def _scaled(y: Value, gamma: Value, beta: Value, axis: int) -> Value:
     for name, value in (("gamma", gamma), ("beta", beta)):
         check_dims(value, (y.dims[normal_axis(axis, y.rank)],), name)
-    return y * along(cast(gamma, y.type), axis, y.rank) + along(cast(beta, y.type), axis, y.rank)
+    return normalization.scale_and_shift(y, gamma, beta, axis)
 
 
 @extractor("BatchNorm", "BatchNorm_v1", "CuDNNBatchNorm", "_contrib_SyncBatchNorm")
@@ -37,12 +37,8 @@ def batch_norm(
     key: Any = None,
 ) -> Value:
     """Inference always uses the stored statistics, on one device."""
-    if fix_gamma:
-        gamma = full(shape_of(gamma), 1, x.type)
-    statistics = (cast(value, x.type) for value in (gamma, beta, mean, variance))
-    y = ops.BatchNormInference(
-        move_axis(x, normal_axis(axis, x.rank), 1), *statistics, epsilon=float(eps)
-    )
+    x = move_axis(x, normal_axis(axis, x.rank), 1)
+    y = normalization.batch_norm(x, None if fix_gamma else gamma, beta, mean, variance, eps)
     return move_axis(y, 1, axis)
 
 
@@ -86,7 +82,7 @@ def l2_normalization(
     x: Value, *, eps: float = 1e-10, mode: Literal["instance", "channel", "spatial"] = "instance"
 ) -> Value:
     axes = {"instance": range(1, x.rank), "channel": range(1, 2), "spatial": range(2, x.rank)}
-    return x / ops.Sqrt(ops.ReduceSum(x * x, list(axes[mode]), keep_dims=True) + eps)
+    return normalization.l2_norm(x, axes[mode], eps)
 
 
 @extractor("LRN")

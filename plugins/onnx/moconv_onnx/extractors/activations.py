@@ -8,7 +8,8 @@ from moconv import ConversionError, ops
 from moconv.graph import Value, types
 from moconv.graph.dims import normal_axis
 from moconv.graph.types import LARGEST_F32
-from moconv.lowerings.arithmetic import SELU_ALPHA, SELU_SCALE
+from moconv.lowerings import activations
+from moconv.lowerings.activations import SELU_ALPHA, SELU_SCALE
 from moconv.lowerings.basics import along, arange, cast, scalar, shape_of, size, unsqueeze
 from moconv.lowerings.ranking import argmax_or_argmin
 from moconv.plugin import Extractors
@@ -33,7 +34,7 @@ def clip(x: Value, low: Value | None = None, high: Value | None = None) -> Value
 
 @extractor("LeakyRelu")
 def leaky_relu(x: Value, *, alpha: float = 0.01) -> Value:
-    return ops.PReLU(x, [alpha])
+    return activations.leaky_relu(x, alpha)
 
 
 @extractor("PRelu")
@@ -55,12 +56,12 @@ def elu(x: Value, *, alpha: float = 1.0) -> Value:
 
 @extractor("Celu", since=12)
 def celu(x: Value, *, alpha: float = 1.0) -> Value:
-    return ops.Maximum(x, 0) + ops.Minimum(alpha * (ops.Exp(x / alpha) - 1), 0)
+    return activations.celu(x, alpha)
 
 
 @extractor("Selu", since=6)
 def selu(x: Value, *, alpha: float = SELU_ALPHA, gamma: float = SELU_SCALE) -> Value:
-    return gamma * ops.Elu(x, alpha=alpha)
+    return activations.selu(x, alpha, gamma)
 
 
 @extractor("Gelu", since=20)
@@ -70,12 +71,12 @@ def gelu(x: Value, *, approximate: Literal["none", "tanh"] = "none") -> Value:
 
 @extractor("HardSigmoid")
 def hard_sigmoid(x: Value, *, alpha: float = 0.2, beta: float = 0.5) -> Value:
-    return ops.Clamp(alpha * x + beta, min=0.0, max=1.0)
+    return activations.hard_sigmoid(x, alpha, beta)
 
 
 @extractor("Swish", since=24)
 def swish(x: Value, *, alpha: float = 1.0) -> Value:
-    return x * ops.Sigmoid(x if alpha == 1 else alpha * x)
+    return activations.swish(x, alpha)
 
 
 @extractor("ThresholdedRelu", since=10)

@@ -5,12 +5,14 @@ from typing import Literal
 from moconv import ConversionError, ops
 from moconv.graph import Value, types
 from moconv.graph.dims import normal_axis
-from moconv.lowerings.basics import arange, cast, per_channel, size
+from moconv.lowerings.basics import arange, cast, size
 from moconv.lowerings.normalization import (
+    batch_norm,
     group_norm,
     layer_norm,
     local_response_norm,
     rms_norm,
+    scale_and_shift,
 )
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
@@ -39,16 +41,16 @@ def batch_normalization(
 ) -> Value:
     if training_mode or any(node.outputs[1:]) or (node.version < 7 and not is_test):
         raise ConversionError("it is in training mode. Export the model for inference.")
-    scale, bias, mean, variance = (cast(value, x.type) for value in (scale, bias, mean, variance))
     if spatial and x.rank > 1:
-        return ops.BatchNormInference(x, scale, bias, mean, variance, epsilon=epsilon)
-    return (x - mean) / ops.Sqrt(variance + epsilon) * scale + bias
+        return batch_norm(x, scale, bias, mean, variance, epsilon)
+    y = (x - cast(mean, x.type)) / ops.Sqrt(cast(variance, x.type) + epsilon)
+    return scale_and_shift(y, scale, bias)
 
 
 @extractor("InstanceNormalization")
 def instance_normalization(x: Value, scale: Value, bias: Value, *, epsilon: float = 1e-5) -> Value:
     y = layer_norm(x, _trailing(x, 2), epsilon)
-    return y * per_channel(scale, x.rank) + per_channel(bias, x.rank)
+    return scale_and_shift(y, scale, bias, axis=1)
 
 
 @extractor("GroupNormalization", since=18)
@@ -71,7 +73,7 @@ def group_normalization(
     stash_type: Literal[1] = 1,
 ) -> Value:
     y = group_norm(x, num_groups, epsilon)
-    return y * per_channel(scale, x.rank) + per_channel(bias, x.rank)
+    return scale_and_shift(y, scale, bias, axis=1)
 
 
 @extractor("LayerNormalization")  # onnxruntime's optimizer writes it before opset 17 too
@@ -86,8 +88,7 @@ def layer_normalization(
     node: SourceNode,
 ) -> list[Value]:
     axes = _trailing(x, axis)
-    y = layer_norm(x, axes, epsilon) * scale
-    y = y if bias is None else y + bias
+    y = scale_and_shift(layer_norm(x, axes, epsilon), scale, bias)
     if not any(node.outputs[1:]):
         return [y]
     x = cast(x, types.f32)

@@ -2,7 +2,7 @@
 
 from moconv import ops
 from moconv.graph import Value
-from moconv.lowerings.arithmetic import SELU_ALPHA, SELU_SCALE
+from moconv.lowerings import activations
 from moconv.plugin import Extractors
 
 extractor = Extractors()
@@ -15,22 +15,22 @@ def relu(x: Value) -> Value:
 
 @extractor("Relu6")
 def relu6(x: Value) -> Value:
-    return ops.Clamp(x, min=0.0, max=6.0)
+    return activations.relu6(x)
 
 
 @extractor("LeakyRelu")
 def leaky_relu(x: Value, *, alpha: float = 0.2) -> Value:
-    return ops.PReLU(x, [alpha])
+    return activations.leaky_relu(x, alpha)
 
 
 @extractor("Elu")
 def elu(x: Value) -> Value:
-    return ops.Elu(x, alpha=1.0)
+    return activations.elu(x)
 
 
 @extractor("Selu")
 def selu(x: Value) -> Value:
-    return SELU_SCALE * ops.Elu(x, alpha=SELU_ALPHA)
+    return activations.selu(x)
 
 
 @extractor("Softmax")

@@ -2,9 +2,9 @@
 
 from moconv import ops
 from moconv.graph import Value
-from moconv.lowerings.basics import along, cast, full, shape_of
+from moconv.lowerings.basics import cast, full, shape_of
 from moconv.lowerings.layouts import channels_first, in_layout
-from moconv.lowerings.normalization import layer_norm
+from moconv.lowerings.normalization import layer_norm, scale_and_shift
 from moconv.plugin import Extractors
 from moconv_tf.extractors.conventions import Format
 
@@ -26,16 +26,12 @@ def batch_norm(
 ) -> Value:
     """In training, which layer and instance norms borrow, the statistics are the batch's own."""
     axis = 1 if data_format[1] == "C" else x.rank - 1
-
-    def lined_up(vector: Value) -> Value:
-        return along(vector, axis, x.rank)
-
     y = cast(x, scale.type)
     if is_training:
         others = [other for other in range(x.rank) if other != axis]
-        return cast(layer_norm(y, others, epsilon) * lined_up(scale) + lined_up(offset), x.type)
+        return cast(scale_and_shift(layer_norm(y, others, epsilon), scale, offset, axis), x.type)
     factor = scale / ops.Sqrt(variance + epsilon)
-    return cast(y * lined_up(factor) + lined_up(offset - mean * factor), x.type)
+    return cast(scale_and_shift(y, factor, offset - mean * factor, axis), x.type)
 
 
 @extractor("BatchNormWithGlobalNormalization")

@@ -5,7 +5,7 @@ from typing import Literal
 
 from moconv import ops
 from moconv.graph import Value
-from moconv.lowerings.arithmetic import SELU_ALPHA, SELU_SCALE, expm1
+from moconv.lowerings import activations
 from moconv.lowerings.basics import cast, per_channel
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
@@ -16,11 +16,11 @@ extractor = Extractors(by_name=True)
 _PLAIN: dict[str, Callable[[Value], Value]] = {
     "relu": ops.ReLU, "sigmoid": ops.Sigmoid, "tanh": ops.Tanh, "mish": ops.Mish,
     "hardswish": ops.HSwish,
-    "hardsigmoid": lambda x: ops.Clamp(x + 3, min=0.0, max=6.0) / 6,
+    "hardsigmoid": activations.hard_sigmoid,
     "log_sigmoid": lambda x: -ops.SoftPlus(-x),
-    "relu6": lambda x: ops.Clamp(x, min=0.0, max=6.0),
-    "selu": lambda x: SELU_SCALE * ops.Elu(x, alpha=SELU_ALPHA),
-    "silu": lambda x: x * ops.Sigmoid(x),
+    "relu6": activations.relu6,
+    "selu": activations.selu,
+    "silu": activations.swish,
 }  # fmt: skip
 
 
@@ -41,7 +41,7 @@ def hardtanh(x: Value, min_val: float = -1, max_val: float = 1) -> Value:
 
 @extractor("aten.leaky_relu")
 def leaky_relu(x: Value, negative_slope: float = 0.01) -> Value:
-    return ops.PReLU(x, [float(negative_slope)])
+    return activations.leaky_relu(x, negative_slope)
 
 
 @extractor("aten.prelu")
@@ -51,14 +51,12 @@ def prelu(x: Value, weight: Value) -> Value:
 
 @extractor("aten.elu")
 def elu(x: Value, alpha: float = 1, scale: float = 1, input_scale: float = 1) -> Value:
-    if input_scale == 1:
-        return ops.Elu(x, alpha=float(alpha)) * scale
-    return ops.Select(x > 0, x, alpha * expm1(x * input_scale)) * scale
+    return activations.elu(x, alpha, input_scale) * scale
 
 
 @extractor("aten.celu")
 def celu(x: Value, alpha: float = 1) -> Value:
-    return elu(x, alpha, 1, 1 / alpha)
+    return activations.celu(x, alpha)
 
 
 @extractor("aten.softplus")

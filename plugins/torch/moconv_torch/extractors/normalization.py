@@ -3,20 +3,12 @@
 from moconv import ops
 from moconv.graph import Value, types
 from moconv.lowerings import normalization
-from moconv.lowerings.basics import cast, full, per_channel, shape_of
+from moconv.lowerings.basics import cast
+from moconv.lowerings.normalization import scale_and_shift
 from moconv.plugin import Extractors
 from moconv_torch.extractors.conventions import Size, Sizes, refuse_training
 
 extractor = Extractors(by_name=True)
-
-
-def _affine(x: Value, weight: Value | None, bias: Value | None) -> Value:
-    x = x if weight is None else x * cast(weight, x.type)
-    return x if bias is None else x + cast(bias, x.type)
-
-
-def _by_channel(x: Value, weight: Value | None, bias: Value | None) -> Value:
-    return _affine(x, *(None if y is None else per_channel(y, x.rank) for y in (weight, bias)))
 
 
 @extractor(
@@ -34,12 +26,10 @@ def batch_norm(
     momentum: float = 0.1,
 ) -> Value:
     if running_mean is None or running_var is None:
-        return _by_channel(normalization.layer_norm(x, [0, *range(2, x.rank)], eps), weight, bias)
+        y = normalization.layer_norm(x, [0, *range(2, x.rank)], eps)
+        return scale_and_shift(y, weight, bias, axis=1)
     refuse_training(training)
-    weight = full(shape_of(running_var), 1, x.type) if weight is None else weight
-    bias = full(shape_of(running_var), 0, x.type) if bias is None else bias
-    vectors = (cast(y, x.type) for y in (weight, bias, running_mean, running_var))
-    return ops.BatchNormInference(x, *vectors, epsilon=eps)
+    return normalization.batch_norm(x, weight, bias, running_mean, running_var, eps)
 
 
 @extractor("aten.instance_norm")
@@ -54,7 +44,8 @@ def instance_norm(
     momentum: float = 0.1,
 ) -> Value:
     if use_input_stats:
-        return _by_channel(normalization.layer_norm(x, range(2, x.rank), eps), weight, bias)
+        y = normalization.layer_norm(x, range(2, x.rank), eps)
+        return scale_and_shift(y, weight, bias, axis=1)
     return batch_norm(x, eps, weight, bias, running_mean, running_var)
 
 
@@ -66,11 +57,8 @@ def layer_norm(
     bias: Value | None = None,
     eps: float = 1e-5,
 ) -> Value:
-    return _affine(
-        normalization.layer_norm(x, range(x.rank - len(normalized_shape), x.rank), eps),
-        weight,
-        bias,
-    )
+    y = normalization.layer_norm(x, range(x.rank - len(normalized_shape), x.rank), eps)
+    return scale_and_shift(y, weight, bias)
 
 
 @extractor("aten.rms_norm")
@@ -78,7 +66,7 @@ def rms_norm(
     x: Value, normalized_shape: Sizes, weight: Value | None = None, eps: float = 2**-23
 ) -> Value:
     y = normalization.rms_norm(cast(x, types.f32), range(-len(normalized_shape), 0), eps)
-    return _affine(cast(y, x.type), weight, None)
+    return scale_and_shift(cast(y, x.type), weight, None)
 
 
 @extractor("aten.group_norm")
@@ -89,7 +77,7 @@ def group_norm(
     bias: Value | None = None,
     eps: float = 1e-5,
 ) -> Value:
-    return _by_channel(normalization.group_norm(x, num_groups, eps), weight, bias)
+    return scale_and_shift(normalization.group_norm(x, num_groups, eps), weight, bias, axis=1)
 
 
 @extractor("aten.native_group_norm")

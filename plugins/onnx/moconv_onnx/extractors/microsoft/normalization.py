@@ -6,7 +6,7 @@ from typing import Literal
 from moconv import ConversionError, ops
 from moconv.graph import Value, types
 from moconv.lowerings.basics import arange, cast, full, size, sizes
-from moconv.lowerings.normalization import layer_norm, rms_norm
+from moconv.lowerings.normalization import layer_norm, rms_norm, scale_and_shift
 from moconv.plugin import Extractors
 from moconv_onnx.extractors.microsoft.fused import biased
 from moconv_onnx.extractors.quantization import Grid
@@ -25,7 +25,7 @@ def skip_layer_normalization(
     epsilon: float = 1e-12,
 ) -> tuple[Value, None, None, Value]:
     total = biased(x, bias) + skip
-    return biased(layer_norm(total, [-1], epsilon) * scale, shift), None, None, total
+    return scale_and_shift(layer_norm(total, [-1], epsilon), scale, shift), None, None, total
 
 
 @extractor("com.microsoft.SkipSimplifiedLayerNormalization")
