@@ -107,7 +107,14 @@ from moconv.ops.reductions import (
     ReduceSum,
 )
 from moconv.ops.shaping import Reshape, ShapeOf, Squeeze, Unsqueeze
-from moconv.ops.vision import GridSample, Interpolate, NonMaxSuppression, ROIAlign, ROIPooling
+from moconv.ops.vision import (
+    DetectionOutput,
+    GridSample,
+    Interpolate,
+    NonMaxSuppression,
+    ROIAlign,
+    ROIPooling,
+)
 from moconv.ops.windows import (
     AvgPool,
     Convolution,
@@ -124,7 +131,8 @@ __all__ = [
     "Asin", "Asinh", "Atan", "Atanh", "AvgPool", "BatchNormInference", "BitwiseAnd",
     "BitwiseLeftShift", "BitwiseNot", "BitwiseOr", "BitwiseRightShift", "BitwiseXor", "Broadcast",
     "Ceiling", "Clamp", "Concat", "Convert", "Convolution", "ConvolutionBackpropData", "Cos",
-    "Cosh", "CumSum", "DeformableConvolution", "DepthToSpace", "Dequantize", "Divide", "Einsum",
+    "Cosh", "CumSum", "DeformableConvolution", "DepthToSpace", "Dequantize",
+    "DetectionOutput", "Divide", "Einsum",
     "Elu", "Equal", "Erf", "Exp", "FakeQuantize", "Floor", "FloorMod", "GRUSequence", "Gather",
     "GatherElements", "GatherND", "Gelu", "Greater", "GreaterEqual", "GridSample",
     "GroupConvolution", "GroupConvolutionBackpropData", "HSwish", "If", "Interpolate", "IsInf",

@@ -111,3 +111,28 @@ def NonMaxSuppression(
         kept = min(bounds(scored)[1], max(bounds(most_per_class.elements()[0])[1], 0))
         count = between(0, bounds(images * classes * between(0, kept))[1])
     return [(i64, (count, 3)), (f32, (count, 3)), (i64, (1,))]
+
+
+@op(opset="opset8", alike=slice(None), fixed={"normalized": True})
+def DetectionOutput(
+    deltas: Value,
+    scores: Value,
+    priors: Value,
+    *,
+    background_label_id: int,
+    clip_after_nms: bool,
+    code_type: str,
+    confidence_threshold: float,
+    keep_top_k: int,
+    nms_threshold: float,
+    share_location: bool,
+    top_k: int,
+    variance_encoded_in_target: bool,
+) -> Shape:
+    """SSD's last layer: decodes boxes from their priors, and suppresses those that overlap.
+
+    It gives rows of image, label, score and box. An image of -1 marks the end.
+    """
+    of_rank(priors, 3, "the priors")
+    of_rank(deltas, 2, "the locations")
+    return (1, 1, as_size(of_rank(scores, 2, "the confidences")[0] * keep_top_k), 7)

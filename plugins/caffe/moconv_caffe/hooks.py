@@ -35,4 +35,3 @@ def frontends() -> Iterable[Frontend]:
 
 
 extract = lazy_hook(FRAMEWORK, "moconv_caffe.extractors:ALL")
-infer = lazy_hook(FRAMEWORK, "moconv_caffe.own_ops:ALL")

@@ -12,6 +12,7 @@ from moconv import ConversionError, ops
 from moconv.graph import Graph, Range, Value, constant, dims
 from moconv.graph.dims import bounds, format_shape
 from moconv.graph.types import f32, i32, i64, u8
+from moconv.lowerings.basics import flatten
 from moconv.testing import assert_predicted, model_of, normal, read, run, tensor
 
 INTERPOLATIONS = Path(__file__).with_name("interpolate_shapes.jsonl").read_text().splitlines()
@@ -167,6 +168,20 @@ CASES = {
     ops.NonZero: ops.NonZero,
     ops.PReLU: lambda x: ops.PReLU(x, normal(4)),
     ops.Pad: lambda x: ops.Pad(x, [0, 1, -1, 2], [0, 0, 3, -2], 1, pad_mode="constant"),
+    ops.DetectionOutput: lambda x: ops.DetectionOutput(
+        flatten(x),
+        normal(2, 96),
+        np.tile(np.float32([0.1, 0.1, 0.6, 0.6]), (1, 2, 48)),
+        background_label_id=0,
+        clip_after_nms=False,
+        code_type="caffe.PriorBoxParameter.CORNER",
+        confidence_threshold=0.0,
+        keep_top_k=5,
+        nms_threshold=0.5,
+        share_location=True,
+        top_k=-1,
+        variance_encoded_in_target=False,
+    ),
     ops.ROIPooling: lambda x: ops.ROIPooling(
         x, [[0, 0, 0, 2, 2]] * 3, output_size=(2, 5), spatial_scale=1.0
     ),
@@ -259,6 +274,7 @@ def test_an_unknown_shape_is_no_error(op):
         ops.ShapeOf,
         ops.Reshape,
         ops.Range,
+        ops.DetectionOutput,
         ops.NonMaxSuppression,
         ops.LSTMSequence,
         ops.GRUSequence,

@@ -55,8 +55,8 @@ def test_ports_and_operators_are_standard_and_equal_weights_are_stored_once(tmp_
     assert len(proto.graph.initializer) == 2 and list(tmp_path.iterdir()) == [path]
 
 
-def test_every_standard_op_has_a_form():
-    assert set(FORMS) == set(ops.STANDARD)
+def test_every_standard_op_but_one_has_a_form():
+    assert set(FORMS) == set(ops.STANDARD) - {ops.DetectionOutput}
 
 
 def test_outputs_that_are_inputs_constants_or_each_other(tmp_path):

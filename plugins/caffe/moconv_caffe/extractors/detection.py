@@ -8,19 +8,16 @@ import numpy as np
 from moconv import ConversionError, ops
 from moconv.graph import Array, Floats, Value, constant, types
 from moconv.lowerings.basics import (
-    along,
-    arange,
     cast,
     concat,
     flatten,
     shape_of,
-    size,
     sizes,
     slice_axis,
 )
+from moconv.lowerings.boxes import prior_boxes
 from moconv.plugin import Extractors, listed
 from moconv_caffe.extractors.conventions import SomeFloats
-from moconv_caffe.own_ops import DetectionOutput
 
 extractor = Extractors()
 
@@ -45,16 +42,14 @@ def prior_box(
     variance: SomeFloats = 0.1,
 ) -> Value:
     """[1, 2, 4 * boxes]: corners as fractions of the image, and then their variances."""
-    halves = _box_sizes(listed(min_size), listed(max_size), listed(aspect_ratio), flip) / 2
+    sides = _box_sizes(listed(min_size), listed(max_size), listed(aspect_ratio), flip)
     given = [img_w or img_size, img_h or img_size]
     extent = cast(constant(given) if all(given) else sizes(image, [3, 2]), types.f32)
     steps, counts = [float(step_w or step), float(step_h or step)], sizes(features, [3, 2])
     spacing = constant(steps) if all(steps) else extent / cast(counts, types.f32)
-    columns, rows = arange(size(features, 3), types.f32), arange(size(features, 2), types.f32)
-    cells = along(columns, 1, 4) * [1, 0] + along(rows, 0, 4) * [0, 1]
-    centres = (cells + offset) * spacing
-    boxes = concat([(centres - halves) / extent, (centres + halves) / extent], -1)
-    boxes = ops.Clamp(boxes, min=0.0, max=1.0) if clip else boxes
+    boxes = prior_boxes(
+        features, constant(sides) / extent, spacing / extent, [offset, offset], clip
+    )
     variances = ops.Broadcast(constant(listed(variance), types.f32), shape_of(boxes), mode="numpy")
     return concat([ops.Reshape(y, [1, 1, -1]) for y in (boxes, variances)], 1)
 
@@ -67,7 +62,7 @@ def _box_sizes(least: Floats, most: Floats, given: Floats, flip: bool) -> Array:
     ratios = [1.0]
     for ratio in given:
         if all(abs(ratio - other) >= 1e-6 for other in ratios):
-            ratios += [ratio, 1 / ratio][: 1 + flip]
+            ratios += [ratio, 1 / ratio] if flip else [ratio]
     found = []
     for at, side in enumerate(least):
         found += [(side, side), *((sqrt(side * other),) * 2 for other in most[at : at + 1])]
@@ -97,7 +92,7 @@ def detection_output(
         raise ConversionError(
             "it needs a keep_top_k, and only nms_threshold and top_k in nms_param"
         )
-    return DetectionOutput(
+    return ops.DetectionOutput(
         flatten(deltas),
         flatten(scores),
         slice_axis(priors, 1, 0, 1) if variance_encoded_in_target else priors,

@@ -17,10 +17,15 @@ from moconv.lowerings.basics import (
     slice_axis,
     vector,
 )
-from moconv.lowerings.boxes import is_selected, non_max_suppression
+from moconv.lowerings.boxes import (
+    decode_boxes,
+    is_selected,
+    non_max_suppression,
+    to_centre_and_size,
+    to_corners,
+)
 from moconv.lowerings.indexing import one_hot_mask
 from moconv.plugin import Extractors
-from moconv_mxnet.extractors.regions import box_decode, corners
 
 extractor = Extractors()
 
@@ -52,7 +57,7 @@ def box_nms(
     best, is_valid = _best(rows, score_index, is_valid, topk)
     boxes = slice_axis(best, 2, coord_start, coord_start + 4)
     if in_format == "center":
-        boxes = corners(*ops.Split(boxes, 2, num_splits=2))
+        boxes = to_corners(boxes)
     classes = None if force_suppress or id_index < 0 else ops.Gather(best, id_index, 2)
     survives = _survivors(boxes, classes, is_valid, overlap_thresh)
     return ops.Reshape(_in_front(best, survives, size(rows, 1)), shape_of(x))
@@ -76,7 +81,7 @@ def multibox_detection(
     if len(variances) != 4:
         raise ConversionError(f"it needs 4 variances, not {len(variances)}")
     deltas = ops.Reshape(deltas, [0, -1, 4], special_zero=True) * list(variances)
-    boxes = box_decode(deltas, anchors, format="corner")
+    boxes = decode_boxes(deltas, to_centre_and_size(anchors))
     boxes = ops.Clamp(boxes, min=0.0, max=1.0) if clip else boxes
     scores, classes = ops.TopK(
         move_axis(slice_axis(probabilities, 1, 1), 1, 2), 1, axis=2, mode="max"

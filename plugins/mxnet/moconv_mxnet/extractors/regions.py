@@ -5,7 +5,9 @@ from typing import Literal
 
 from moconv import ConversionError, ops
 from moconv.graph import Floats, Ints, Value, constant, types
-from moconv.lowerings.basics import along, arange, cast, concat, size
+from moconv.lowerings import basics
+from moconv.lowerings.basics import along, cast, concat
+from moconv.lowerings.boxes import decode_boxes, prior_boxes, to_centre_and_size
 from moconv.plugin import Extractors
 from moconv_mxnet.extractors.conventions import flat
 
@@ -25,20 +27,13 @@ def multibox_prior(
     """At each cell: every size at the first ratio, then the first size at the other ratios."""
     if len(steps) != 2 or len(offsets) != 2 or min(ratios) <= 0:
         raise ConversionError("it needs 2 steps, 2 offsets and positive ratios")
-    height, width = (cast(size(x, axis), x.type) for axis in (2, 3))
-    down, across = (
-        (arange(size(x, axis), x.type) + offset) * (step if min(steps) > 0 else 1 / length)
-        for axis, length, step, offset in zip((2, 3), (height, width), steps, offsets, strict=True)
-    )
+    counts = cast(basics.sizes(x, [3, 2]), x.type)
+    spacing = constant(steps[::-1], x.type) if min(steps) > 0 else 1 / counts
     kinds = [*((side, ratios[0]) for side in sizes), *((sizes[0], ratio) for ratio in ratios[1:])]
-    half_width = (
-        constant([[side * ratio**0.5 / 2] for side, ratio in kinds], x.type) * height / width
-    )
-    half_height = constant([[side / ratio**0.5 / 2] for side, ratio in kinds], x.type)
-    centres = along(across, 1, 4) * [1, 0, 1, 0] + along(down, 0, 4) * [0, 1, 0, 1]
-    boxes = centres + concat([-half_width, -half_height, half_width, half_height], 1)
-    boxes = ops.Reshape(boxes, [1, -1, 4])
-    return ops.Clamp(boxes, min=0.0, max=1.0) if clip else boxes
+    sides = constant([[side * ratio**0.5, side / ratio**0.5] for side, ratio in kinds], x.type)
+    in_heights = ops.Gather(counts, 1, 0) / counts
+    boxes = prior_boxes(x, sides * in_heights, spacing, offsets[::-1], clip)
+    return ops.Reshape(boxes, [1, -1, 4])
 
 
 @extractor("_contrib_box_decode")
@@ -53,17 +48,8 @@ def box_decode(
     clip: float = -1,
     format: Literal["corner", "center"] = "center",
 ) -> Value:
-    centres, sides = ops.Split(anchors, -1, num_splits=2)
-    if format == "corner":
-        centres, sides = (centres + sides) / 2, sides - centres
-    shifts, growth = ops.Split(deltas * [std0, std1, std2, std3], -1, num_splits=2)
-    return corners(
-        centres + shifts * sides, ops.Exp(ops.Minimum(growth, clip) if clip > 0 else growth) * sides
-    )
-
-
-def corners(centres: Value, sides: Value) -> Value:
-    return concat([centres - sides / 2, centres + sides / 2], -1)
+    anchors = to_centre_and_size(anchors) if format == "corner" else anchors
+    return decode_boxes(deltas * [std0, std1, std2, std3], anchors, clip if clip > 0 else None)
 
 
 def _cells(pooled_size: Ints) -> Ints:

@@ -1,69 +1,18 @@
 """Quantization, and the operators that work on quantized tensors."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from moconv import ConversionError, ops
-from moconv.graph import ElementType, Value, constant, types
-from moconv.graph.dims import normal_axis
-from moconv.lowerings.basics import along, arange, cast, scalar, size, unsqueeze
-from moconv.ops.checks import of_rank
+from moconv.graph import Value, types
+from moconv.lowerings.basics import cast
+from moconv.lowerings.quantization import Grid, in_blocks
 from moconv.plugin import Extractors
 from moconv_onnx.extractors.convolution import conv
 from moconv_onnx.files.tensors import element_type
 from moconv_onnx.own_ops import Whole
 
 extractor = Extractors()
-
-
-class Grid(NamedTuple):
-    """The real numbers that a tensor's integers stand for: (integer - zero) * scale."""
-
-    scale: Value
-    zero: Value | None = None
-
-    def map(self, function: Callable[[Value], Value]) -> "Grid":
-        """A single number becomes a scalar instead."""
-
-        def apply(x: Value) -> Value:
-            return scalar(x) if all(dim == 1 for dim in x.dims) else function(x)
-
-        return Grid(apply(self.scale), None if self.zero is None else apply(self.zero))
-
-    def along(self, axis: int, rank: int) -> "Grid":
-        """With vectors laid along an axis."""
-
-        def laid(x: Value) -> Value:
-            return unsqueeze(along(x, axis, rank), range(normal_axis(axis, rank)))
-
-        return self.map(lambda x: x if x.rank > 1 else laid(x))
-
-    def real(self, x: Value, axis: int = -1) -> Value:
-        scale, zero = self.along(axis, x.rank)
-        return ops.Dequantize(x, scale, constant(0, x.type) if zero is None else zero)
-
-    def rounded(self, x: Value, axis: int = -1, type: ElementType = types.u8) -> Value:
-        scale, zero = self.along(axis, x.rank)
-        return ops.Quantize(cast(x, scale.type), scale, constant(0, type) if zero is None else zero)
-
-
-def in_blocks(
-    apply: Callable[[Grid, Value], Value], x: Value, grid: Grid, axis: int, block_size: int
-) -> Value:
-    """Whole blocks of weights get an axis, which keeps them compressed in the runtime."""
-    axis = normal_axis(axis, x.rank)
-    of_rank(grid.scale, x.rank, "the scale of blocks")
-    if x.tensor and not (shape := x.tensor.shape)[axis] % block_size:
-        blocks = ops.Reshape(x, [*shape[:axis], -1, block_size, *shape[axis + 1 :]])
-        return ops.Reshape(apply(grid.map(lambda y: ops.Unsqueeze(y, [axis + 1])), blocks), shape)
-    owners = arange(size(x, axis)) / block_size
-    return apply(grid.map(lambda y: ops.Gather(bytewise(y), owners, axis)), x)
-
-
-def bytewise(x: Value) -> Value:
-    """A constant of fewer than 8 bits with a byte for each element."""
-    return constant(x.array("a packed tensor")) if x.type.bits < 8 else x
 
 
 @extractor("QuantizeLinear", since=10)
@@ -83,8 +32,8 @@ def quantize_linear(
         raise ConversionError(f"quantizing to {type} as the model runs is not supported")
     grid = Grid(cast(scale, element_type(precision)) if precision else scale, zero)
     if block_size > 0:
-        return in_blocks(partial(Grid.rounded, type=type), x, grid, axis, block_size)
-    return grid.rounded(x, axis, type)
+        return in_blocks(partial(Grid.quantize, type=type), x, grid, axis, block_size)
+    return grid.quantize(x, axis, type)
 
 
 @extractor("DequantizeLinear", since=10)
@@ -99,8 +48,8 @@ def dequantize_linear(
 ) -> Value:
     grid = Grid(cast(scale, element_type(output_dtype)) if output_dtype else scale, zero)
     if block_size > 0:
-        return in_blocks(Grid.real, x, grid, axis, block_size)
-    return grid.real(x, axis)
+        return in_blocks(Grid.dequantize, x, grid, axis, block_size)
+    return grid.dequantize(x, axis)
 
 
 @extractor("DynamicQuantizeLinear", since=11)
@@ -109,8 +58,8 @@ def dynamic_quantize_linear(x: Value) -> tuple[Value, Value, Value]:
     low = ops.Minimum(ops.ReduceMin(flat, [0]), 0)
     high = ops.Maximum(ops.ReduceMax(flat, [0]), 0)
     scale = ops.Select(high > low, (high - low) / 255, 1)
-    zero = Grid(scale).rounded(-low)
-    return Grid(scale, zero).rounded(x), scale, zero
+    zero = Grid(scale).quantize(-low)
+    return Grid(scale, zero).quantize(x), scale, zero
 
 
 def centred(x: Value, zero: Value | None, axis: int) -> Value:
@@ -142,8 +91,8 @@ def qlinear_matmul(
     y_scale: Value, y_zero: Value,
 ) -> Value:  # fmt: skip
     a_scale, b_scale, y_scale = (cast(x, types.f32) for x in (a_scale, b_scale, y_scale))
-    y = Grid(a_scale, a_zero).real(a, -2) @ Grid(b_scale, b_zero).real(b)
-    return Grid(y_scale, y_zero).rounded(y, -2)
+    y = Grid(a_scale, a_zero).dequantize(a, -2) @ Grid(b_scale, b_zero).dequantize(b)
+    return Grid(y_scale, y_zero).quantize(y, -2)
 
 
 @extractor("QLinearConv", since=10, passes_on=conv)
@@ -154,6 +103,8 @@ def qlinear_conv(
     bias: Value | None = None,
     **sliding: Any,
 ) -> Value:  # fmt: skip
-    bias = None if bias is None else Grid(x_scale * w_scale).real(bias)
-    y = conv(Grid(x_scale, x_zero).real(x), Grid(w_scale, w_zero).real(w, 0), bias, **sliding)
-    return Grid(y_scale, y_zero).rounded(y)
+    bias = None if bias is None else Grid(x_scale * w_scale).dequantize(bias)
+    y = conv(
+        Grid(x_scale, x_zero).dequantize(x), Grid(w_scale, w_zero).dequantize(w, 0), bias, **sliding
+    )
+    return Grid(y_scale, y_zero).quantize(y)

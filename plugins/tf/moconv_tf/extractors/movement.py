@@ -9,13 +9,13 @@ from moconv.graph import Value, constant, types
 from moconv.graph.dims import normal_axes, normal_axis, same
 from moconv.lowerings import indexing
 from moconv.lowerings.basics import cast, concat, flip, stack, transpose, vector
+from moconv.lowerings.blocks import BatchToSpace, SpaceToBatch
 from moconv.lowerings.indexing import reverse_sequences
 from moconv.lowerings.layouts import channels_first, in_layout
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 from moconv_tf.extractors.conventions import Format
 from moconv_tf.extractors.shaping import axis_of
-from moconv_tf.own_ops import BatchToSpace, SpaceToBatch
 
 extractor = Extractors()
 

@@ -1,9 +1,9 @@
 """Rewrites of TensorFlow's idioms, and the lowering of the plugin's own ops."""
 
-from moconv_tf.replacements import blocks, dilation, lists, shifted_pooling, upsampling
+from moconv_tf.replacements import blocks, lists, shifted_pooling, upsampling
 
 OF_PATTERNS = [
-    dilation.dilated_convolution,
+    blocks.dilated_convolution,
     upsampling.tiled_upsampling,
     shifted_pooling.shifted_pooling,
 ]

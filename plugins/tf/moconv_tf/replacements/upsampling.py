@@ -5,10 +5,10 @@ from math import prod
 from moconv import ops
 from moconv.graph import Graph, Node, Value
 from moconv.lowerings.basics import sizes, transpose
+from moconv.lowerings.blocks import BatchToSpace
 from moconv.lowerings.resize import resize
 from moconv.lowerings.sampling import Sampling
 from moconv.plugin import Constant, Pattern, body_replacement
-from moconv_tf.own_ops import BatchToSpace
 
 _INTERLEAVED = Pattern(
     BatchToSpace,

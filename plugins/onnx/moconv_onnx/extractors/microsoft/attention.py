@@ -27,12 +27,12 @@ from moconv.lowerings.basics import (
     unsqueeze,
     vector,
 )
+from moconv.lowerings.quantization import Grid
 from moconv.lowerings.scatter import scatter_along_axis
 from moconv.ops.checks import of_rank
 from moconv.plugin import Extractors
 from moconv_onnx.extractors.attention import rotary_embedding
 from moconv_onnx.extractors.microsoft.fused import biased
-from moconv_onnx.extractors.quantization import Grid
 
 extractor = Extractors()
 
@@ -123,7 +123,10 @@ def quantized_attention(
     past_present_share_buffer: Literal[0] = 0,
     **scoring: Any,
 ) -> tuple[Value, Value | None]:
-    x, weights = Grid(x_scale, x_zero).real(x), Grid(weight_scale, weight_zero).real(weights)
+    x, weights = (
+        Grid(x_scale, x_zero).dequantize(x),
+        Grid(weight_scale, weight_zero).dequantize(weights),
+    )
     return projected_attention(x, weights, bias, mask, past, num_heads=num_heads, **scoring)
 
 

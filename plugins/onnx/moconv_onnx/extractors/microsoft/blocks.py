@@ -10,10 +10,10 @@ from moconv import ConversionError, ops
 from moconv.graph import Ints, Tensor, Value, constant, types
 from moconv.graph.dims import static
 from moconv.lowerings.basics import along, cast, pad_axis, size, slice_axis
+from moconv.lowerings.quantization import Grid, in_blocks, unpacked
 from moconv.ops.checks import check_dims
 from moconv.plugin import Extractors
 from moconv_onnx.extractors.microsoft.fused import biased
-from moconv_onnx.extractors.quantization import Grid, bytewise, in_blocks
 
 extractor = Extractors()
 
@@ -68,7 +68,7 @@ def matmul_nbits(
             return ops.Reshape(y, [N, blocks, 1])
         listed = pad_axis(owners, 0, 0, blocks * block_size - size(owners, 0))
         return ops.Reshape(
-            ops.Gather(ops.Reshape(bytewise(y), [N, blocks]), listed, 1), [N, blocks, -1]
+            ops.Gather(ops.Reshape(unpacked(y), [N, blocks]), listed, 1), [N, blocks, -1]
         )
 
     real = ops.Reshape(
@@ -98,7 +98,7 @@ def gather_block_quantized(
         table = _unpacked(table, bits, table.tensor.shape[:-1])
         middle = constant(2 ** (bits - 1), table.type)
         zeros = middle if zeros is None else _zero_points(zeros, bits, shape)
-    real = in_blocks(Grid.real, table, Grid(scales, zeros), quantize_axis, block_size)
+    real = in_blocks(Grid.dequantize, table, Grid(scales, zeros), quantize_axis, block_size)
     return ops.Gather(real, indices, gather_axis)
 
 

@@ -7,9 +7,9 @@ from moconv import ConversionError, ops
 from moconv.graph import Value, types
 from moconv.lowerings.basics import arange, cast, full, size, sizes
 from moconv.lowerings.normalization import layer_norm, rms_norm, scale_and_shift
+from moconv.lowerings.quantization import Grid
 from moconv.plugin import Extractors
 from moconv_onnx.extractors.microsoft.fused import biased
-from moconv_onnx.extractors.quantization import Grid
 
 extractor = Extractors()
 
@@ -74,7 +74,7 @@ def quantized_embed_layer_normalization(
     padded = [*others, *[None] * 17]
     segments, stored = padded[0], padded[1:]
     tensors = [
-        None if x is None or scale is None else Grid(scale, zero).real(x)
+        None if x is None or scale is None else Grid(scale, zero).dequantize(x)
         for x, scale, zero in zip(stored[:5], stored[6:11], stored[11:16], strict=True)
     ]
     tensors.append(stored[5])

@@ -8,12 +8,12 @@ from moconv import ConversionError, ops
 from moconv.graph import Value
 from moconv.lowerings.basics import concat, shape_of, transpose
 from moconv.lowerings.layouts import channels_first, in_layout
+from moconv.lowerings.quantization import Grid
 from moconv.plugin import Extractors
 from moconv_onnx.extractors import activations, pooling, quantization
 from moconv_onnx.extractors.convolution import conv
 from moconv_onnx.extractors.linear import gemm
 from moconv_onnx.extractors.microsoft.fused import biased
-from moconv_onnx.extractors.quantization import Grid
 from moconv_onnx.extractors.recurrent import lstm, run_layer
 from moconv_onnx.extractors.shaping import flatten
 
@@ -29,13 +29,13 @@ def _between(function: Callable[..., Value], *inputs: Value | None) -> Value:
     operands = [_real(*inputs[at : at + 3]) for at in range(0, len(inputs) - 2, 3)]
     if not operands or len(inputs) % 3 != 2 or inputs[0] is None or inputs[-2] is None:
         raise ConversionError("it lacks an operand, or the scale of its result")
-    return Grid(inputs[-2], inputs[-1]).rounded(function(*operands), type=inputs[0].type)
+    return Grid(inputs[-2], inputs[-1]).quantize(function(*operands), type=inputs[0].type)
 
 
 def _real(x: Value | None, scale: Value | None, zero: Value | None) -> Value:
     if x is None or scale is None:
         raise ConversionError("it lacks an operand or its scale")
-    return Grid(scale, zero).real(x)
+    return Grid(scale, zero).dequantize(x)
 
 
 def _add(operator: str, function: Callable[..., Value], operands: int = 1) -> None:
@@ -103,10 +103,13 @@ def qgemm(
     c: Value | None = None, y_scale: Value | None = None, y_zero: Value | None = None,
     *, alpha: float = 1.0, transA: bool = False, transB: bool = False,
 ) -> Value:  # fmt: skip
-    a, b = Grid(a_scale, a_zero).real(a), Grid(b_scale, b_zero).real(b, 0 if transB else 1)
-    c = None if c is None else Grid(a_scale * b_scale * alpha).real(c)
+    a, b = (
+        Grid(a_scale, a_zero).dequantize(a),
+        Grid(b_scale, b_zero).dequantize(b, 0 if transB else 1),
+    )
+    c = None if c is None else Grid(a_scale * b_scale * alpha).dequantize(c)
     y = gemm(a, b, c, alpha=alpha, transA=transA, transB=transB)
-    return y if y_scale is None else Grid(y_scale, y_zero).rounded(y)
+    return y if y_scale is None else Grid(y_scale, y_zero).quantize(y)
 
 
 @extractor("com.microsoft.MatMulIntegerToFloat")
@@ -114,7 +117,7 @@ def matmul_integer_to_float(
     a: Value, b: Value, a_scale: Value, b_scale: Value,
     a_zero: Value | None = None, b_zero: Value | None = None, bias: Value | None = None,
 ) -> Value:  # fmt: skip
-    return biased(Grid(a_scale, a_zero).real(a) @ Grid(b_scale, b_zero).real(b), bias)
+    return biased(Grid(a_scale, a_zero).dequantize(a) @ Grid(b_scale, b_zero).dequantize(b), bias)
 
 
 @extractor("com.microsoft.DynamicQuantizeMatMul")

@@ -2,16 +2,14 @@
 
 from moconv import ops
 from moconv.graph import Graph, Node, Op, Value
-from moconv.plugin import body_replacement
-from moconv_tf.own_ops import BatchToSpace, SpaceToBatch
-from moconv_tf.replacements.blocks import padded
+from moconv.lowerings.blocks import BatchToSpace, SpaceToBatch, pad_blocked_axes
 
 _CONVOLUTIONS = (ops.Convolution, ops.GroupConvolution)
 _ARRANGING = (ops.Transpose, ops.Squeeze, ops.Unsqueeze)
 
 
-@body_replacement("tf.dilated-convolution", run_before=["tf.lower-space-to-batch"])
-def dilated_convolution(graph: Graph) -> Graph:
+def fuse_dilated_convolutions(graph: Graph) -> Graph:
+    """BatchToSpace(Convolution(SpaceToBatch(x))) -> Convolution(x), dilated by the block."""
     changes = {}
     for last in graph.nodes_of(BatchToSpace):
         chain, x = [], last.inputs[0]
@@ -48,7 +46,7 @@ def _dilated(first: Node, chain: list[Node], last: Node) -> Value | None:
             per_axis(p.ints("pads"), 0) for p in (begin, end)
         )
     else:
-        x = padded(x, begin, end)
+        x = pad_blocked_axes(x, begin, end)
     for node in chain:
         assert isinstance(node.op, Op)
         x = node.op(x, *node.inputs[1:], **(window if node is windows[0] else node.attributes))
