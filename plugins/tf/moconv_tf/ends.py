@@ -12,11 +12,14 @@ from moconv_tf.scopes import Scopes, uses_scopes
 from moconv_tf.tracing import alias, ancestors, node_of, with_port
 
 
-def needed_by(signature: Any, protos: Sequence[Any]) -> list[Any]:
+def needed_by(signature: Any, main_op: str, protos: Sequence[Any]) -> list[Any]:
     """This leaves out a TF2 model's other signatures, and the large functions that save it."""
     reads = {proto.name: proto.input for proto in protos}
     ends = [node_of(entry.value.name) for entry in (*signature.inputs, *signature.outputs)]
-    needed = reachable(ends, lambda name: [node_of(x.lstrip("^")) for x in reads.get(name, ())])
+    needed = reachable(
+        [*ends, node_of(main_op)],
+        lambda name: [node_of(x.lstrip("^")) for x in reads.get(name, ())],
+    )
     return [proto for proto in protos if proto.name in needed]
 
 

@@ -31,7 +31,7 @@ def read(path: Path, **given: Any) -> SourceModel:
     container = open_container(path, options.signature, tags)
     protos = container.graph.node[:]
     if container.objects is not None:
-        protos = ends.needed_by(container.signature, protos)
+        protos = ends.needed_by(container.signature, container.main_op, protos)
     records = Records(container.graph, container.file, protos)
     if container.signature is None:
         inputs, outputs = ends.of_graph(records)

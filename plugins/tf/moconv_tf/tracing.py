@@ -35,9 +35,23 @@ def ancestors(nodes: Sequence[SourceNode], tensors: Iterable[str]) -> dict[str, 
     return reachable(tensors, lambda name: reads.get(name, ()))
 
 
-def through_identities(name: str, producers: Mapping[str, SourceNode]) -> str:
+def run_by(
+    target: str, nodes: Sequence[SourceNode], controls: Mapping[str, Sequence[str]]
+) -> list[SourceNode]:
+    """The nodes that a session runs for a target node: what that reads, and what it waits for."""
+    if not target:
+        return []
+    reads = {node.name: [node_of(x) for x in node.inputs] for node in nodes}
+    run = reachable([node_of(target)], lambda x: (*reads.get(x, ()), *controls.get(x, ())))
+    return [node for node in nodes if node.name in run]
+
+
+def through_identities(
+    name: str, producers: Mapping[str, SourceNode], also: Sequence[str] = ()
+) -> str:
+    """The tensor that this is a copy of, or that operators in `also` have made it from."""
     seen = set()
-    while (node := producers.get(name)) and node.operator == "Identity" and node.inputs:
+    while (node := producers.get(name)) and node.operator in ("Identity", *also) and node.inputs:
         if name in seen:
             break
         seen.add(name)

@@ -1,6 +1,6 @@
 """Gives each variable its value from the checkpoint, never from its initializer."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,15 @@ from moconv.source import SourceNode
 from moconv_tf import operators
 from moconv_tf.files.checkpoint import Checkpoint
 from moconv_tf.files.containers import Container
+from moconv_tf.main_op import MainOp
 from moconv_tf.records import Records
-from moconv_tf.tracing import refusal, through_identities, with_port
+from moconv_tf.savers import Key, Savers
+from moconv_tf.tracing import refusal, with_port
 
 _NO_CHECKPOINT = "it is a variable, whose value is not in the graph. Give --input-checkpoint."
 _ASSIGNED = (
-    "the model changes this variable as it runs, and state is not supported. Export it for "
-    "inference, with any state as inputs and outputs."
+    "the model changes this variable as it runs or loads, and state is not supported. Export it "
+    "for inference, with any state as inputs and outputs."
 )
 
 
@@ -25,25 +27,35 @@ def restore(records: Records, container: Container, prefix: Path | None) -> Sequ
     variables = [node for node in records.nodes if node.operator in operators.VARIABLES]
     if not variables:
         return []
+    checkpoint = None if prefix is None else Checkpoint(prefix)
+    key_of = _key_finder(records, container, checkpoint) if checkpoint else None
+    main_op = MainOp(records, container.main_op)
     records.nodes = [node for node in records.nodes if node.operator not in operators.VARIABLES]
-    if prefix is None:
-        records.nodes += [refusal(node.name, _NO_CHECKPOINT) for node in variables]
-        return []
-    checkpoint = Checkpoint(prefix)
-    if container.objects is None:
-        keys = dict(_restored_by_savers(records.nodes))
-    else:
-        keys = dict(_captured(container.graph, container.objects, checkpoint.keys_of_objects()))
     for node in variables:
+        name = restored = node.outputs[0]
         try:
-            if (name := node.outputs[0]) in records.assigned:
+            if name in records.assigned:
                 raise ConversionError(_ASSIGNED)
-            tensor = checkpoint.tensor(*keys.get(name, (node.name, "")))
+            if name in main_op.writes:
+                records.nodes += main_op.assignment(name, f"{name}/restored")
+                restored = f"{name}/restored"
+            if not (checkpoint and key_of):
+                raise ConversionError(_NO_CHECKPOINT)
+            tensor = checkpoint.tensor(*key_of(node))
             _check_shape(node, tensor.shape)
-            records.constants[name] = tensor
+            records.constants[restored] = tensor
         except ConversionError as error:
-            records.nodes.append(refusal(node.name, error))
-    return checkpoint.files
+            records.nodes.append(refusal(node.name, error, [restored]))
+    return checkpoint.files if checkpoint else []
+
+
+def _key_finder(
+    records: Records, container: Container, checkpoint: Checkpoint
+) -> Callable[[SourceNode], Key]:
+    if container.objects is None:
+        return Savers(records, container.restore_op, checkpoint).key_of
+    keys = dict(_captured(container.graph, container.objects, checkpoint.keys_of_objects()))
+    return lambda variable: Key(keys.get(variable.outputs[0], variable.name))
 
 
 def _check_shape(node: SourceNode, stored: Sequence[int]) -> None:
@@ -56,29 +68,7 @@ def _check_shape(node: SourceNode, stored: Sequence[int]) -> None:
         )
 
 
-def _restored_by_savers(nodes: Sequence[SourceNode]) -> Iterator[tuple[str, tuple[str, str]]]:
-    """TF1: each variable, with the key and the part that a RestoreV2 assigns to it."""
-    producers = {name: node for node in nodes for name in node.outputs}
-    for node in nodes:
-        if node.operator not in ("Assign", "AssignVariableOp") or len(node.inputs) != 2:
-            continue
-        value = through_identities(node.inputs[1], producers)
-        if (restore := producers.get(value)) and restore.operator == "RestoreV2":
-            keys, parts = (_texts(producers, restore.inputs[at : at + 1]) for at in (1, 2))
-            if keys:  # as in any constant, the last text stands for those that are left out
-                at = restore.outputs.index(value)
-                yield node.inputs[0], (keys[: at + 1][-1], ("", *parts[: at + 1])[-1])
-
-
-def _texts(producers: Mapping[str, SourceNode], names: Sequence[str]) -> Sequence[str]:
-    return [
-        text for x in names if x in producers for text in producers[x].attributes.get("texts", ())
-    ]
-
-
-def _captured(
-    graph: Any, objects: Any, keys: Sequence[str]
-) -> Iterator[tuple[str, tuple[str, str]]]:
+def _captured(graph: Any, objects: Any, keys: Sequence[str]) -> Iterator[tuple[str, str]]:
     """TF2: a call's last inputs are the objects that its function is bound to."""
     bound = {entry.key: entry.value.bound_inputs for entry in objects.concrete_functions}
     for node in graph.node:
@@ -87,4 +77,4 @@ def _captured(
             inputs = [edge for edge in node.input if edge[:1] != "^"]
             for edge, id in zip(reversed(inputs), reversed(bound.get(name, ())), strict=False):
                 if 0 <= id < len(keys) and keys[id]:
-                    yield with_port(edge), (keys[id], "")
+                    yield with_port(edge), keys[id]

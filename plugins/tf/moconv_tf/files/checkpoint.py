@@ -40,6 +40,9 @@ class Checkpoint:
             if self._header.endianness:
                 raise ConversionError("it was written on a big-endian machine")
 
+    def __contains__(self, key: str) -> bool:
+        return key.encode() in self._entries
+
     @property
     def files(self) -> list[SourceFile]:
         return [self._index, *self._shards.values()]

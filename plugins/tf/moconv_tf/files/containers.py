@@ -22,6 +22,10 @@ class Container(NamedTuple):
     signature: Any = None
     objects: Any = None
     """Only TF2 has them."""
+    restore_op: str = ""
+    """The node that loads the checkpoint."""
+    main_op: str = ""
+    """The node that runs once after that."""
 
 
 def _parsed(path: Path) -> tuple[SourceFile, Kind, Any]:
@@ -60,12 +64,11 @@ def open_container(path: Path, signature: str | None, tags: Sequence[str] | None
     if kind == "Graph":
         container = Container(file, proto)
     elif kind == "MetaGraph":
-        container = Container(file, proto.graph_def, find_prefix(file.path))
+        restore_op = proto.saver_def.restore_op_name
+        container = Container(file, proto.graph_def, find_prefix(file.path), restore_op=restore_op)
     else:
         proto = _tagged(proto.meta_graphs, tags)
-        prefix = file.path.parent / "variables" / "variables"
-        objects = proto.object_graph_def if proto.HasField("object_graph_def") else None
-        container = Container(file, proto.graph_def, prefix, objects=objects)
+        container = _of_saved_model(file, proto)
     if not container.graph.node:
         raise ConversionError(
             "it holds no graph. It may be cut short: download or export it again."
@@ -78,6 +81,27 @@ def open_container(path: Path, signature: str | None, tags: Sequence[str] | None
             "it has no signature. Save it with tf.saved_model.save(model, path, signatures=...)."
         )
     return container
+
+
+def _of_saved_model(file: SourceFile, meta_graph: Any) -> Container:
+    folder = file.path.parent / "variables"
+    has_checkpoint = meta_graph.HasField("saver_def") or (folder / "variables.index").exists()
+    return Container(
+        file,
+        meta_graph.graph_def,
+        folder / "variables" if has_checkpoint else None,
+        objects=meta_graph.object_graph_def if meta_graph.HasField("object_graph_def") else None,
+        restore_op=meta_graph.saver_def.restore_op_name,
+        main_op=_main_op(meta_graph),
+    )
+
+
+def _main_op(meta_graph: Any) -> str:
+    """Releases have kept its name in three places, of which the newest counts."""
+    names = {x.key: x.value.node_list.value[:] for x in meta_graph.collection_def}
+    names |= {x.key: [y.value.name for y in x.value.outputs] for x in meta_graph.signature_def}
+    places = "__saved_model_init_op", "saved_model_main_op", "legacy_init_op"
+    return next((str(name) for place in places for name in names.get(place, ())), "")
 
 
 def _tagged(graphs: Sequence[Any], tags: Sequence[str] | None) -> Any:

@@ -19,9 +19,14 @@ SCHEMA = Schema(
     {
         "SavedModel": "repeated MetaGraph meta_graphs = 2",
         "MetaGraph": """
-            MetaInfo meta_info_def = 1; Graph graph_def = 2;
+            MetaInfo meta_info_def = 1; Graph graph_def = 2; Saver saver_def = 3;
+            repeated CollectionEntry collection_def = 4;
             repeated SignatureEntry signature_def = 5; Objects object_graph_def = 7""",
         "MetaInfo": "repeated string tags = 4",
+        "Saver": "string restore_op_name = 3",
+        "CollectionEntry": "string key = 1; Collection value = 2",
+        "Collection": "Names node_list = 1",
+        "Names": "repeated string value = 1",
         "SignatureEntry": "string key = 1; Signature value = 2",
         "Signature": "repeated PortEntry inputs = 1; repeated PortEntry outputs = 2",
         "PortEntry": "string key = 1; Port value = 2",
