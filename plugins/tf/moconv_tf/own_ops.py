@@ -1,6 +1,6 @@
 """The plugin's own ops. They stay whole until the idioms that they are part of have been found."""
 
-from moconv.graph import Ints, Range, Shape, Value, op
+from moconv.graph import ElementType, Ints, Node, Range, Shape, Value, op
 from moconv.graph.dims import as_size, bounds
 from moconv.lowerings.blocks import BatchToSpace, SpaceToBatch
 
@@ -11,11 +11,22 @@ def NewList(length: Value, zero: Value, *, item: Ints) -> Shape:
     return as_size(length.elements()[0]), *item
 
 
+def new_list_behind(x: Value) -> Node | None:
+    return x.producer if x.producer and x.producer.op is NewList else None
+
+
 @op(name="tf.SetItem", alike=slice(0, None, 2))
-def SetItem(items: Value, index: Value, item: Value) -> Shape:
-    """The list grows as far as the index."""
+def SetItem(items: Value, index: Value, item: Value, *, uneven: Ints = ()) -> Shape:
+    """The list grows as far as the index. On its `uneven` axes, it is padded to fit every item."""
     length = items.dims[0]
-    return length if bounds(index.elements()[0])[1] < bounds(length)[0] else Range(), *item.dims
+    dims = [Range() if axis in uneven else dim for axis, dim in enumerate(item.dims, 1)]
+    return length if bounds(index.elements()[0])[1] < bounds(length)[0] else Range(), *dims
 
 
-ALL = [SpaceToBatch, BatchToSpace, NewList, SetItem]
+@op(name="tf.UnevenList", type="element_type")
+def UnevenList(*, element_type: ElementType, content: object) -> Shape:
+    """Stands for a list of items that may differ in shape, until an extractor reads it."""
+    return None
+
+
+ALL = [SpaceToBatch, BatchToSpace, NewList, SetItem, UnevenList]

@@ -13,6 +13,7 @@ from moconv_tf.files.containers import open_container
 from moconv_tf.nesting import nested
 from moconv_tf.records import Records
 from moconv_tf.tracing import ancestors, node_of, with_port
+from moconv_tf.uneven.finding import with_uneven_lists
 
 _DETECTIONS = ("detection_boxes", "detection_classes", "detection_scores", "num_detections")
 
@@ -46,6 +47,7 @@ def read(path: Path, **given: Any) -> SourceModel:
 
     def normalize(chosen: Sequence[Port], outputs: Sequence[str]) -> SourceModel:
         nodes = nested(records, {port.name for port in chosen}, outputs)
+        nodes = with_uneven_lists(nodes, records.constants, outputs)
         needed = ancestors(nodes, outputs) if others else {}
         ports = [*inputs, *(port for port in others if port.name in needed)]
         if options.detection_output:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import openvino
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -165,3 +166,23 @@ def test_a_sparse_initializer_stays_small(shape, indices):
     converted, ir = convert(model)
     assert_close(run(ir, feed)[0], by_onnxruntime(model, feed)[0])
     assert all(x.tensor.nbytes < 100 for n in converted.graph.nodes for x in n.inputs if x.tensor)
+
+
+@pytest.mark.parametrize(
+    "repeating",
+    [
+        """Loop(three, "") <body = b (int64 i, bool c) => (bool d, int64[1,?] found) {
+            d = Identity(c)  row = Gather(x, i)  found = NonZero(row) }>""",
+        """Scan(x) <num_scan_inputs = 1, body = b (float[500] row) => (int64[1,?] found) {
+            found = NonZero(row) }>""",
+    ],
+    ids=["Loop", "Scan"],
+)
+def test_stacking_results_of_different_shapes_fails(repeating):
+    text = f"g (float[3,500] x) => (int64[?,?,?] y) <int64 three = {{3}}> {{ y = {repeating} }}"
+    x = np.eye(3, 500, dtype=np.float32)
+    check(parsed(text), {"x": x})
+    x[1] = 1
+    compiled = openvino.compile_model(convert(parsed(text))[1], "CPU", {"INFERENCE_NUM_THREADS": 2})
+    with pytest.raises(RuntimeError):
+        compiled(x)

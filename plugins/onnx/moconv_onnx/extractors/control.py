@@ -8,6 +8,7 @@ from moconv.graph import Ints, Value, constant
 from moconv.graph.dims import normal_axis
 from moconv.lowerings.basics import flip, move_axis, scalar, slice_axis, unsqueeze
 from moconv.lowerings.control import conditional
+from moconv.lowerings.even_rows import with_even_rows
 from moconv.lowerings.loops import Step, loop, scan, trace_loop
 from moconv.plugin import Body, Extractors
 from moconv_onnx.sequences.values import Forms, either, gathered, spread
@@ -54,7 +55,8 @@ def loop_(
     count = constant(ops.END) if trips is None else scalar(trips)
     count = ops.Select(count < ops.END, ops.Maximum(count, 0), -1)  # the largest means no limit
     starts = constant(True) if condition is None else scalar(condition)
-    last, stacks = loop(trace_loop(step, initial, invariants), initial, invariants, count, starts)
+    traced = trace_loop(step, initial, invariants)
+    last, stacks = with_even_rows(*loop(traced, initial, invariants, count, starts))
     has_run = starts & ~ops.Equal(count, 0)
     if not (has_run.tensor and has_run.array("the condition")):
         stacks = [slice_axis(stack, 0, 0, ops.Select(has_run, ops.END, 0)) for stack in stacks]
@@ -144,4 +146,4 @@ def _scanned(
             raise ConversionError("its body does not give every state")
         return outputs[: len(carried)], outputs[len(carried) :]
 
-    return scan(step, states, sequences, invariants)
+    return with_even_rows(*scan(step, states, sequences, invariants))

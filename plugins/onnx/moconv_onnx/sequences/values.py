@@ -1,11 +1,11 @@
 """How a sequence passes for a value between extractors, and how it enters and leaves a body."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import TypeAlias
 
 from moconv import ConversionError
 from moconv.graph import Value
+from moconv.lowerings import composites
 from moconv_onnx.own_ops import Held
 from moconv_onnx.sequences.kinds import Items
 
@@ -38,17 +38,12 @@ def items_of(x: Value) -> Items:
 def spread(values: Sequence[Value], may_change: bool = False) -> tuple[list[Value], Forms]:
     """The tensors that make up the values. A sequence that may change takes a fixed three."""
     forms = [items and (items.packed() if may_change else items) for items in map(_content, values)]
-    groups = (form.tensors() if form else [x] for x, form in zip(values, forms, strict=True))
-    return [tensor for group in groups for tensor in group], forms
+    return composites.spread(values, forms), forms
 
 
 def gathered(tensors: Sequence[Value], forms: Forms) -> list[Value]:
     """Undoes `spread`."""
-    rest = iter(tensors)
-    return [
-        held(form.made_of(list(islice(rest, len(form.tensors()))))) if form else next(rest)
-        for form in forms
-    ]
+    return composites.gathered(tensors, forms, held)
 
 
 def either(first: Forms, second: Forms) -> Forms:

@@ -1,13 +1,16 @@
-"""TF2's TensorLists and TF1's TensorArrays. Either is the tensor of its items, stacked.
+"""TF2's TensorLists and TF1's TensorArrays. Either is the tensor of its items, stacked, unless
+the reader has found that it `is_uneven`.
 
 A TensorArray's contents travel with its flow, so its handle is passed over.
 """
 
-from moconv import ops
+from moconv import ConversionError, ops
 from moconv.graph import ElementType, Shape, Value, constant, types
 from moconv.lowerings.basics import cast, full, pad_axis, scalar, size, sizes, vector
 from moconv.plugin import Extractors
-from moconv_tf.own_ops import NewList, SetItem
+from moconv_tf.own_ops import NewList, SetItem, new_list_behind
+from moconv_tf.uneven.padded import Padded, flattened, padded_alike, shapes_of_rows, uneven_axes
+from moconv_tf.uneven.values import held, padded_of
 
 extractor = Extractors()
 
@@ -22,21 +25,59 @@ def _declared(shape: Value) -> Shape:
     return tuple(shape.elements()) if shape.rank else None
 
 
-def _flattened(items: Value) -> Value:
-    return ops.Reshape(items, vector(-1, sizes(items, range(2, items.rank))))
+def _as_list(stack: Value, is_uneven: bool) -> Value:
+    return held(Padded.of(stack)) if is_uneven else stack
+
+
+def _length(items: Value) -> Value:
+    return size(padded.items if (padded := padded_of(items)) else items, 0)
+
+
+def _taken(items: Value, indices: Value) -> Value:
+    return padded.taken(indices) if (padded := padded_of(items)) else ops.Gather(items, indices, 0)
+
+
+def _written(items: Value, index: Value, item: Value) -> Value:
+    padded = padded_of(items)
+    return held(padded.written(index, item)) if padded else SetItem(items, index, item)
+
+
+def _concatenated(items: Value) -> Value:
+    return padded.concatenated() if (padded := padded_of(items)) else flattened(items)
 
 
 def _scattered(items: Value, indices: Value, new: Value) -> Value:
+    if not (padded := padded_of(items)):
+        return _scattered_evenly(items, indices, new)
+    shapes = padded.shapes
+    if new.rank > 1:
+        shapes = _scattered_evenly(shapes, indices, shapes_of_rows(new))
+    stack = padded.items
+    if not new_list_behind(stack):
+        uneven = uneven_axes(stack, new)
+        stack, new = padded_alike(stack, new, uneven)
+        if any(isinstance(stack.dims[axis], int) for axis in uneven):
+            raise ConversionError(
+                "it scatters items of another shape into a list. Write them one by one."
+            )
+    return held(Padded(_scattered_evenly(stack, indices, new), shapes))
+
+
+def _scattered_evenly(items: Value, indices: Value, new: Value) -> Value:
     """A list is nearly always filled at once, from a range that starts at 0."""
-    source = items.producer
-    if not (source and source.op is NewList):
+    if not (source := new_list_behind(items)):
+        items = pad_axis(items, 0, 0, ops.Maximum(_extent(indices) - size(items, 0), 0))
         return ops.ScatterNDUpdate(items, ops.Unsqueeze(indices, [1]), new)
     length = cast(source.inputs[0], types.i64)
     if _counts_from_zero(indices):
         return pad_axis(new, 0, 0, ops.Maximum(length - size(new, 0), 0))
-    length = ops.Maximum(length, cast(ops.ReduceMax(indices, [0]), types.i64) + 1)
+    length = ops.Maximum(length, _extent(indices))
     zeros = full(vector(length, sizes(new, range(1, new.rank))), 0, new.type)
     return ops.ScatterNDUpdate(zeros, ops.Unsqueeze(indices, [1]), new)
+
+
+def _extent(indices: Value) -> Value:
+    return cast(ops.ReduceMax(indices, [0]), types.i64) + 1
 
 
 def _counts_from_zero(indices: Value) -> bool:
@@ -49,16 +90,27 @@ def _counts_from_zero(indices: Value) -> bool:
 
 
 @extractor("TensorListReserve")
-def reserve(shape: Value, length: Value, *, element_dtype: ElementType) -> Value:
-    return _new_list(length, element_dtype, _declared(shape))
+def reserve(
+    shape: Value, length: Value, *, element_dtype: ElementType, is_uneven: bool = False
+) -> Value:
+    return _as_list(_new_list(length, element_dtype, _declared(shape)), is_uneven)
 
 
 @extractor("EmptyTensorList")
-def empty(shape: Value, most: Value, *, element_dtype: ElementType) -> Value:
-    return _new_list(constant(0), element_dtype, _declared(shape))
+def empty(
+    shape: Value, most: Value, *, element_dtype: ElementType, is_uneven: bool = False
+) -> Value:
+    return _as_list(_new_list(constant(0), element_dtype, _declared(shape)), is_uneven)
 
 
-@extractor("TensorListFromTensor", "TensorListStack")
+@extractor("TensorListFromTensor")
+def from_tensor(
+    stack: Value, shape: Value, *, element_dtype: ElementType | None = None, is_uneven: bool = False
+) -> Value:
+    return _as_list(stack, is_uneven)
+
+
+@extractor("TensorListStack")
 def stack(
     items: Value, shape: Value, *, element_dtype: ElementType | None = None, num_elements: int = -1
 ) -> Value:
@@ -67,7 +119,7 @@ def stack(
 
 @extractor("TensorListGetItem", "TensorListGather")
 def get(items: Value, index: Value, shape: Value, *, element_dtype: ElementType) -> Value:
-    return ops.Gather(items, index, 0)
+    return _taken(items, index)
 
 
 @extractor("TensorListSetItem")
@@ -79,17 +131,17 @@ def set_item(
     element_dtype: ElementType | None = None,
     resize_if_index_out_of_bounds: bool = False,
 ) -> Value:
-    return SetItem(items, index, item)
+    return _written(items, index, item)
 
 
 @extractor("TensorListPushBack")
 def push_back(items: Value, item: Value, *, element_dtype: ElementType | None = None) -> Value:
-    return SetItem(items, size(items, 0), item)
+    return _written(items, _length(items), item)
 
 
 @extractor("TensorListLength")
 def length(items: Value) -> Value:
-    return cast(size(items, 0), types.i32)
+    return cast(_length(items), types.i32)
 
 
 @extractor("TensorListScatterIntoExistingList")
@@ -101,26 +153,31 @@ def scatter_into(
 
 @extractor("TensorListConcatV2")
 def concatenate(items: Value, shape: Value, lengths: Value, *, element_dtype: ElementType) -> Value:
-    return _flattened(items)
+    return _concatenated(items)
 
 
 @extractor("TensorArrayV3")
 def array(
-    length: Value, *, dtype: ElementType, element_shape: Shape = None, dynamic_size: bool = False
+    length: Value,
+    *,
+    dtype: ElementType,
+    element_shape: Shape = None,
+    dynamic_size: bool = False,
+    is_uneven: bool = False,
 ) -> tuple[Value, Value]:
-    return constant(0), _new_list(length, dtype, element_shape)
+    return constant(0), _as_list(_new_list(length, dtype, element_shape), is_uneven)
 
 
 @extractor("TensorArrayReadV3", "TensorArrayGatherV3")
 def read(
     handle: Value, index: Value, flow: Value, *, dtype: ElementType, element_shape: Shape = None
 ) -> Value:
-    return ops.Gather(flow, index, 0)
+    return _taken(flow, index)
 
 
 @extractor("TensorArrayWriteV3")
 def write(handle: Value, index: Value, item: Value, flow: Value) -> Value:
-    return SetItem(flow, index, item)
+    return _written(flow, index, item)
 
 
 @extractor("TensorArrayScatterV3")
@@ -137,4 +194,4 @@ def array_size(handle: Value, flow: Value) -> Value:
 def concatenate_array(
     handle: Value, flow: Value, *, dtype: ElementType, element_shape_except0: Shape = None
 ) -> Value:
-    return _flattened(flow)
+    return _concatenated(flow)

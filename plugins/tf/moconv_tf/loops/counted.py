@@ -7,9 +7,10 @@ from typing import NamedTuple
 from moconv import ops
 from moconv.graph import Graph, Node, Value, types
 from moconv.lowerings.basics import cast, pad_axis, slice_axis, vector
+from moconv.lowerings.even_rows import has_steady_shape, with_even_rows
 from moconv.lowerings.loops import Step, loop, trace_loop
-from moconv.plugin import Body
 from moconv_tf.own_ops import NewList, SetItem
+from moconv_tf.uneven.values import SpreadBody
 
 
 class CountedLoop(NamedTuple):
@@ -89,6 +90,8 @@ def as_counted(
         items, index, item = write.inputs
         if items is not before[at] or len(step.uses(items)) > 1 or len(step.uses(after[at])) > 1:
             continue
+        if write.attributes["uneven"] and not has_steady_shape(item, [*initial, *captured]):
+            continue
         if any(index is before[counter] for counter in counters):
             counted.filled[at] = item
         elif _is(index, 0) and _is(source.inputs[0], 1):
@@ -130,7 +133,7 @@ def outside(x: Value, outer: dict[Value, Value]) -> Value | None:
     return graph.substitute({y: outer[y] for y in leaves}).outputs[0]
 
 
-def counted_loop(counted: CountedLoop, body: Body) -> list[Value]:
+def counted_loop(counted: CountedLoop, body: SpreadBody) -> list[Value]:
     kept = [*counted.states, *counted.overwritten]
 
     def step(number: Value, carried: Sequence[Value], captured: Sequence[Value]) -> Step:
@@ -143,9 +146,8 @@ def counted_loop(counted: CountedLoop, body: Body) -> list[Value]:
         return Step([*states, *lasts], [_item(after[at]) for at in counted.filled])
 
     initial = [counted.initial[at] for at in kept]
-    carried, stacks = loop(
-        trace_loop(step, initial, body.captured), initial, body.captured, counted.trips
-    )
+    traced = trace_loop(step, initial, body.captured)
+    carried, stacks = with_even_rows(*loop(traced, initial, body.captured, counted.trips))
     stacks = [slice_axis(stack, 0, 0, counted.trips) for stack in stacks]
     return counted.outputs(carried[: len(counted.states)], stacks, carried[len(counted.states) :])
 

@@ -6,8 +6,8 @@ from moconv import ops
 from moconv.graph import Graph, Value, types
 from moconv.lowerings.basics import element_count, shape_of, unsqueeze
 from moconv.lowerings.loops import Step, loop, trace_loop
-from moconv.plugin import Body
 from moconv_tf.own_ops import NewList
+from moconv_tf.uneven.values import SpreadBody
 
 
 def truth(x: Value) -> Value:
@@ -17,7 +17,7 @@ def truth(x: Value) -> Value:
     return x if x.type is types.boolean else ~ops.Equal(x, 0)
 
 
-def with_lists_shaped(initial: Sequence[Value], body: Body) -> list[Value]:
+def with_lists_shaped(initial: Sequence[Value], body: SpreadBody) -> list[Value]:
     """A new list may not know even its items' rank, which one run of the body shows."""
     lists = [at for at, x in enumerate(initial) if _may_be_new_list(x)]
     shaped = list(initial)
@@ -42,7 +42,7 @@ def _may_be_new_list(x: Value) -> bool:
     return is_new and x.rank == 1
 
 
-def traced(initial: Sequence[Value], cond: Body, body: Body) -> Graph:
+def traced(initial: Sequence[Value], cond: SpreadBody, body: SpreadBody) -> Graph:
     def step(number: Value, carried: Sequence[Value], captured: Sequence[Value]) -> Step:
         after = body(*carried, *captured)
         return Step(after, goes_on=truth(cond(*after, *captured)[0]))
@@ -50,5 +50,5 @@ def traced(initial: Sequence[Value], cond: Body, body: Body) -> Graph:
     return trace_loop(step, initial, body.captured)
 
 
-def general_loop(step: Graph, initial: Sequence[Value], cond: Body) -> Sequence[Value]:
+def general_loop(step: Graph, initial: Sequence[Value], cond: SpreadBody) -> Sequence[Value]:
     return loop(step, initial, cond.captured, starts=truth(cond(*initial, *cond.captured)[0]))[0]
