@@ -21,6 +21,22 @@ settings.register_profile("thorough", settings.get_profile("quick"), max_example
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--reverse-ties", action="store_true", help="break the schedule's ties the other way"
+    )
+
+
+@pytest.fixture(autouse=True)
+def ties(request, monkeypatch):
+    """Only what the passes declare may matter, so every test has to pass in either order."""
+    if request.config.getoption("reverse_ties") and not request.node.get_closest_marker("ties"):
+        from moconv import schedule
+
+        usual = schedule._in_order_of_ties
+        monkeypatch.setattr(schedule, "_in_order_of_ties", lambda passes: usual(passes)[::-1])
+
+
 def pytest_generate_tests(metafunc):
     if "kind" in metafunc.fixturenames and "sample" in metafunc.fixturenames:
         from tests.support.samples import WRITERS

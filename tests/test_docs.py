@@ -27,9 +27,11 @@ def test_the_operator_table_is_what_the_command_prints(name):
     )
 
 
-def test_every_pass_for_the_runtime_is_explained():
+def test_the_table_of_passes_for_the_runtime_is_current():
+    text = page("docs/openvino.md")
+    assert updated(text) == text, "run: make docs"
     names = {entry.name for entry in Passes(REGISTRY, "").schedule if entry.name.startswith("ir.")}
-    assert set(re.findall(r"`(ir\.[\w-]+)`", page("docs/openvino.md"))) == names
+    assert set(re.findall(r"`(ir\.[\w-]+)`", text)) == names
 
 
 @pytest.mark.parametrize("name", ["README.md", "docs/usage.md"])

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeAlias
 
-from moconv.conversion.destination import Saving
+from moconv.conversion.destination import Destination
 from moconv.conversion.watcher import Watcher
 from moconv.errors import UsageError
+from moconv.formats import SaveOptions
 from moconv.registry import Registry
 
 if TYPE_CHECKING:
@@ -120,6 +121,7 @@ def convert(
     import numpy  # noqa: F401
 
     from moconv.conversion import pipeline, preprocessing
+    from moconv.rewriting.options import Options
     from moconv.source.selection import parse_ends
 
     given = [x for x in (model, input_model, saved_model_dir, input_meta_graph) if x is not None]
@@ -128,7 +130,7 @@ def convert(
     job = pipeline.Job(
         given[0],
         framework,
-        frontend_options,
+        Options(static_shape, frontend_options, SaveOptions(compress_to_fp16)),
         parse_ends(input, input_shape, freeze_placeholder_with_value, output),
         preprocessing.Request(
             batch,
@@ -137,8 +139,7 @@ def convert(
             preprocessing.parse_scales(scale_values, scale),
             preprocessing.parse_layouts(layout, source_layout, target_layout),
         ),
-        Saving.of(output_dir, output_model, model_name, compress_to_fp16),
-        static_shape,
+        Destination.of(output_dir, output_model, model_name),
         skip_pass.split(",") if isinstance(skip_pass, str) else skip_pass,
     )
     return pipeline.run(job, Registry.of(registry, plugin), watcher or Watcher())

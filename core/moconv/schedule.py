@@ -6,9 +6,16 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from moconv.errors import PluginError, suggestion
 
-STAGES = ("lowered", "optimized", "converted")
-"""The points to order against. By `lowered`, plugins have replaced their own ops. `converted`
-ends the conversion: only the passes of an output format come later."""
+STAGES = (
+    "lowered",  # plugins have replaced their own ops
+    "optimized",  # the general simplifications have run
+    "converted",  # `convert` returns; only passes with a target follow, in `save`
+    "target-lowered",  # plugins have built what they want for the format
+    "target-expanded",  # the ops that its runtime lacks or gets wrong have given way to others
+    "target-fixed",  # all ops, those others too, are guarded against the runtime's faults
+)
+"""The points to order against, each with what holds by then."""
+_CONVERTED = "converted"
 
 
 class IfPresent(str):
@@ -36,9 +43,9 @@ class Entry(NamedTuple, Generic[Pass]):
 
 
 def resolve(contributions: Sequence[tuple[str, Pass]]) -> list[Entry[Pass]]:
-    """Each pass runs in the earliest stage it may; ties go by plugin name, then as declared."""
+    """The passes and stages in order. Each pass runs in the earliest stage that it may."""
     entries: dict[str, Entry[Pass]] = {stage: Entry(stage) for stage in STAGES}
-    for plugin, item in contributions:
+    for plugin, item in _in_order_of_ties(contributions):
         if other := entries.get(item.name):
             raise PluginError(
                 f"the plugin {plugin!r} declares the pass {item.name!r}, "
@@ -46,19 +53,30 @@ def resolve(contributions: Sequence[tuple[str, Pass]]) -> list[Entry[Pass]]:
             )
         entries[item.name] = Entry(item.name, plugin, item)
     edges = _edges(entries)
-    order = [entry.name for entry in sorted(entries.values(), key=_preference)]
+    order = [entry.name for entry in sorted(entries.values(), key=_earliest_place)]
     rank = {name: position for position, name in enumerate(order)}
     if any(rank[first] >= rank[second] for first, second in edges):
         order = _sorted_topologically(entries, edges, rank)
     return [entries[name] for name in order]
 
 
-def _preference(entry: Entry[Pass]) -> tuple[int, bool, str]:
-    if entry.replacement is None:
-        return STAGES.index(entry.name), True, ""
-    after = STAGES if entry.replacement.target else entry.replacement.run_after
-    stages_passed = max((STAGES.index(name) + 1 for name in after if name in STAGES), default=0)
-    return stages_passed, False, entry.plugin
+def _in_order_of_ties(contributions: Sequence[tuple[str, Pass]]) -> list[tuple[str, Pass]]:
+    """Each plugin's passes as declared, and the plugins by the names of their passes.
+
+    A plugin's own name depends on how it was loaded, so it must not count.
+    """
+    least_names: dict[str, str] = {}
+    for plugin, item in contributions:
+        least_names[plugin] = min(item.name, least_names.get(plugin, item.name))
+    return sorted(contributions, key=lambda contribution: least_names[contribution[0]])
+
+
+def _earliest_place(entry: Entry[Pass]) -> tuple[int, bool]:
+    """The number of stages that must come first. A stage follows the passes that lead to it."""
+    if (item := entry.replacement) is None:
+        return STAGES.index(entry.name), True
+    after = [*item.run_after, _CONVERTED] if item.target else item.run_after
+    return max((STAGES.index(name) + 1 for name in after if name in STAGES), default=0), False
 
 
 def _edges(entries: dict[str, Entry[Pass]]) -> list[tuple[str, str]]:
@@ -72,7 +90,7 @@ def _edges(entries: dict[str, Entry[Pass]]) -> list[tuple[str, str]]:
                     f"the pass {name!r} of the plugin {plugin!r} is ordered against {other!r}, "
                     f"which does not exist.{suggestion(other, entries)}"
                 )
-        edges.append((STAGES[-1], name) if item.target else (name, STAGES[-1]))
+        edges.append((_CONVERTED, name) if item.target else (name, _CONVERTED))
         edges += [(name, later) for later in item.run_before if later in entries]
         edges += [(earlier, name) for earlier in item.run_after if earlier in entries]
     return edges

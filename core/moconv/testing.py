@@ -17,6 +17,7 @@ from moconv.conversion.passes import Passes
 from moconv.graph import Array, ElementType, Graph, Range, Value, dump, types
 from moconv.graph.dims import bounds
 from moconv.registry import Registry
+from moconv.rewriting.options import Options
 from moconv.rewriting.replacements import Replacement
 
 Feed: TypeAlias = Mapping[str, Array] | Sequence[Array]
@@ -49,7 +50,7 @@ def model_of(
 ) -> Model:
     """A graph as a model, after the passes for a framework."""
     passes = Passes(registry := registry or _installed(), framework, skip_pass)
-    return Model(passes.run(graph_of(inputs, outputs), None, {}), registry, passes)
+    return Model(passes.run(graph_of(inputs, outputs), None, Options()), registry, passes)
 
 
 def op_counts(graph: Graph) -> Counter[str]:

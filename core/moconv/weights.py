@@ -1,12 +1,12 @@
 """For output formats: streams tensors into files, and tells which are equal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
 from moconv.background import BackgroundFile
 from moconv.graph import FileRange, Tensor
-from moconv.graph.tensor import Data, Permuted, Scaled, pieces
+from moconv.graph.tensor import Data, pieces
 
 _SAMPLE = 256
 _ALIGNMENT = 64
@@ -43,19 +43,19 @@ class WeightsFile:
 
 
 class Contents:
+    """Tells which tensors hold the same bytes."""
+
     def __init__(self) -> None:
         self._first_alike: dict[tuple[int, bytes], FileRange] = {}
         self._digests: dict[FileRange, bytes] = {}
         self._by_digest: dict[bytes, FileRange] = {}
 
-    def identity(self, data: Data) -> object:
+    def identity(self, data: Data) -> Hashable:
         """Equal for equal contents. A range is read in full only if another begins like it."""
         if isinstance(data, bytes):
             return data
-        if isinstance(data, Permuted):
-            return self.identity(data.tensor.data), data.tensor.shape, data.order
-        if isinstance(data, Scaled):
-            return self.identity(data.tensor.data), data.factors
+        if not isinstance(data, FileRange):
+            return type(data), data.identity(self.identity)
         sample = data.size, data._replace(size=min(data.size, _SAMPLE)).read()
         first = self._first_alike.setdefault(sample, data)
         if first == data:

@@ -15,8 +15,11 @@ def order(*steps):
     return [entry.name for entry in schedule.resolve(steps)]
 
 
-def test_ties_go_by_plugin_and_then_by_declaration():
-    assert order(step("b", "z"), step("b", "y"), step("a", "x")) == ["x", "z", "y", *STAGES]
+@pytest.mark.ties
+@pytest.mark.parametrize(("one", "other"), ["ab", "ba"])
+def test_ties_go_by_the_names_of_passes_and_then_by_declaration(one, other):
+    steps = step(one, "z"), step(one, "y"), step(other, "x")
+    assert order(*steps) == ["x", "z", "y", *STAGES]
 
 
 def test_constraints_hold_across_plugins():
@@ -32,9 +35,12 @@ def test_passes_fall_between_the_stages():
     steps = (
         step("a", "saving", target="ir"),
         step("a", "late", run_after=["lowered"]),
+        step("a", "last", target="ir", run_after=["target-fixed"]),
         step("b", "early"),
     )
-    assert order(*steps) == ["early", "lowered", "late", "optimized", "converted", "saving"]
+    assert order(*steps) == [
+        "early", "lowered", "late", "optimized", "converted", "saving", *STAGES[3:], "last",
+    ]  # fmt: skip
 
 
 def test_a_cycle_names_its_members_and_their_plugins():
@@ -87,7 +93,8 @@ def test_the_shortcut_agrees_with_the_topological_sort(steps):
     for _, item in steps:
         assert all(names.index(other) < names.index(item.name) for other in item.run_after)
         assert all(names.index(other) > names.index(item.name) for other in item.run_before)
-    entries = {entry.name: entry for entry in sorted(resolved, key=lambda entry: entry.name)}
-    preferred = sorted(entries.values(), key=schedule._preference)
+    entries = {entry.name: entry for entry in resolved}
+    tied = [entries[item.name] for _, item in schedule._in_order_of_ties(steps)]
+    preferred = sorted([*tied, *map(entries.get, STAGES)], key=schedule._earliest_place)
     rank = {entry.name: at for at, entry in enumerate(preferred)}
     assert names == schedule._sorted_topologically(entries, schedule._edges(entries), rank)

@@ -43,7 +43,7 @@ def lower_repeat(node):
 @pattern_replacement(
     "toy.merge-repeats",
     Pattern(Repeat, Pattern(Repeat, "x", name="inner")),
-    when=lambda options: not options.get("skip_steps"),
+    when=lambda options: not options.frontend.get("skip_steps"),
 )
 def merge_repeats(node, x, inner):
     return Repeat(x, times=node.attributes["times"] * inner.producer.attributes["times"])

@@ -154,5 +154,4 @@ def ops(registry: Registry, framework: str | None, markdown: bool) -> None:
 
 
 def _chosen(registry: Registry, framework: str | None) -> list[Frontend]:
-    frontends: list[Frontend] = registry.each("frontends")
-    return [frontend_named(framework, frontends)] if framework else frontends
+    return [frontend_named(framework, registry.frontends)] if framework else registry.frontends

@@ -54,7 +54,7 @@ class ModelCommand(click.Command):
             registry: Registry = ctx.obj
             declared = {
                 option.name: _option(option, f"For {frontend.name}")
-                for frontend in registry.each("frontends")
+                for frontend in registry.frontends
                 for option in frontend.options
                 if option.type is not object
             }

@@ -31,14 +31,13 @@ def summary(model: Model, files: Sequence[Path], seconds: float) -> str:
 
 def plugins(registry: Registry) -> str:
     formats: dict[str, list[str]] = {}
-    for verb, hook in (("reads", "frontends"), ("writes", "output_formats")):
-        for plugin, format in registry.collect(hook):
-            formats.setdefault(plugin, []).append(f"{verb} {format.name}")
+    for verb, offered in (("reads", registry.frontends), ("writes", registry.output_formats)):
+        for format in offered:
+            formats.setdefault(registry.plugin_of(format), []).append(f"{verb} {format.name}")
     rows = [("plugin", "package", "formats", "hooks")]
     for name, package in sorted(registry.packages.items()):
-        rows.append(
-            (name, package, ", ".join(formats.get(name, "-")), ", ".join(registry.hooks_of(name)))
-        )
+        hooks = sorted(registry.hooks_of(name))
+        rows.append((name, package, ", ".join(formats.get(name, "-")), ", ".join(hooks)))
     return table(rows)
 
 
@@ -95,11 +94,11 @@ def operator_table(registry: Registry, frontend: Frontend) -> str:
 
 
 def _operators(registry: Registry, frontend: Frontend) -> list[tuple[str, list[str]]]:
+    from moconv.conversion.loading import extractor_table
+
     families: dict[str, set[str]] = {}
-    seen = set()
-    for _, extractor in registry.collect("extract", framework=frontend.name):
-        if extractor.operator not in seen:
-            seen.add(extractor.operator)
+    for extractor in extractor_table(registry, frontend.name).oldest():
+        if not extractor.is_internal:
             families.setdefault(extractor.family, set()).add(extractor.operator)
     listed = frontend.listing(families).items()
     return sorted(

@@ -14,13 +14,22 @@ def refuse_several(*destinations: object) -> None:
         raise UsageError("give only one of -o, --output-dir and --output-model")
 
 
-class Saving(NamedTuple):
-    """What `save` does unless it is told otherwise."""
+def is_plain_name(name: str) -> bool:
+    """Whether a file of this name lies in the folder that it is joined to."""
+    return Path(name).name == name and name not in ("", "..")
+
+
+def name_of(source: Path) -> str:
+    """A file's name without its suffix. A folder has none, whatever dots are in its name."""
+    return Path(os.path.normpath(source.absolute())).name if source.is_dir() else source.stem
+
+
+class Destination(NamedTuple):
+    """Where `save` writes unless it is told otherwise."""
 
     folder: Path | None = None
     file: Path | None = None
     name: str | None = None
-    compress_to_fp16: bool = False
 
     @classmethod
     def of(
@@ -28,17 +37,16 @@ class Saving(NamedTuple):
         folder: str | PathLike[str] | None,
         folder_or_file: str | PathLike[str] | None,
         name: str | None,
-        compress_to_fp16: bool,
-    ) -> "Saving":
-        if name is not None and (Path(name).name != name or name in ("", "..")):
+    ) -> "Destination":
+        if name is not None and not is_plain_name(name):
             raise UsageError(f"--model-name takes a name, not the path {name!r}. Use -o for that.")
         if folder_or_file is None:
-            return cls(None if folder is None else Path(folder), None, name, compress_to_fp16)
+            return cls(None if folder is None else Path(folder), None, name)
         refuse_several(folder, folder_or_file)
         path = Path(folder_or_file)
         if path.is_dir() or os.fspath(folder_or_file).endswith(("/", os.sep)):
-            return cls(path, None, name, compress_to_fp16)
-        return cls(None, path, name, compress_to_fp16)
+            return cls(path, None, name)
+        return cls(None, path, name)
 
     def path(self, name: str, suffixes: Container[str]) -> Path:
         """A file that has none of the formats' suffixes becomes an IR."""

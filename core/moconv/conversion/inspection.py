@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from moconv.conversion.loading import extractor_table, load
 from moconv.errors import MoconvError, UsageError, explaining
 from moconv.formats.finding import find_frontend
 from moconv.graph import Tensor
@@ -57,10 +58,10 @@ def inspect(
         frontend.check_options(frontend_options)
         report = Inspection(frontend.name, frontend.describe(path))
         try:
-            loaded = frontend.open(path, frontend_options)
+            loaded = load(frontend, path, frontend_options, registry)
         except UsageError as error:  # the file leaves a choice, and the facts tell the options
             return report._replace(problems=[str(error)])
-        table = ExtractorTable(registry.collect("extract", framework=frontend.name))
+        table = extractor_table(registry, frontend.name)
         return _examined(report, loaded, table)
 
 

@@ -1,23 +1,24 @@
 """A converted model, and how it is saved."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, BinaryIO, NamedTuple
 
-from moconv.conversion.destination import Saving
+from moconv.conversion.destination import Destination
 from moconv.conversion.garbage import collection_paused
 from moconv.conversion.output_files import replace_files
 from moconv.conversion.passes import Passes
 from moconv.conversion.preprocessing import Edges
 from moconv.errors import ConversionError, OutputError, UnknownRankError, UsageError, explaining
-from moconv.formats import Frontend, OutputFormat
+from moconv.formats import Frontend, OutputFormat, SaveOptions
 from moconv.formats.finding import find_output
 from moconv.graph import Graph, dump
 from moconv.registry import Registry
-from moconv.source import Port
+from moconv.rewriting.options import Options
+from moconv.source import Port, SideFiles
 
 
 class Origin(NamedTuple):
@@ -25,14 +26,14 @@ class Origin(NamedTuple):
 
     path: Path = Path("model")
     frontend: Frontend | None = None
-    options: Mapping[str, Any] = MappingProxyType({})
     files: Sequence[Path] = ()
+    side_files: SideFiles = MappingProxyType({})
     edges: Edges | None = None
     temporary_folder: object = None
 
 
 class Model:
-    """Its weights are still in the source files, until `save` copies them."""
+    """A converted graph. Its weights are still in the source files, until `save` copies them."""
 
     def __init__(
         self,
@@ -40,17 +41,19 @@ class Model:
         registry: Registry,
         passes: Passes,
         origin: Origin = Origin(),  # noqa: B008
-        saving: Saving = Saving(),  # noqa: B008
+        destination: Destination = Destination(),  # noqa: B008
+        options: Options = Options(),  # noqa: B008
         notes: Sequence[str] = (),
     ) -> None:
         self.graph = graph
         self.metadata = graph.metadata
-        self.name = saving.name or origin.path.stem or origin.path.absolute().stem
+        self.name = destination.name or "model"
         self.notes = notes
+        self.options = options
         self.origin = origin
-        self._formats: list[OutputFormat] = registry.each("output_formats")
+        self._formats = registry.output_formats
         self._passes = passes
-        self._saving = saving
+        self._destination = destination
 
     @property
     def inputs(self) -> list[Port]:
@@ -60,25 +63,34 @@ class Model:
     @property
     def outputs(self) -> list[Port]:
         named = zip(self.graph.output_names, self.graph.outputs, strict=True)
-        states = set(self.graph.states.values())
-        return [Port(name, value.type, value.shape) for name, value in named if name not in states]
+        hidden = {name for state in self.graph.states.values() for name in state.outputs}
+        return [Port(name, value.type, value.shape) for name, value in named if name not in hidden]
 
     def save(
         self, path: str | PathLike[str] | None = None, *, compress_to_fp16: bool | None = None
     ) -> list[Path]:
-        """Write to a model file or into a folder, and return the paths of the files."""
+        """Write to a model file or into a folder, and return the paths of the files.
+
+        An option that is left out is as `convert` was told.
+        """
+        options = self.options.save.updated(compress_to_fp16=compress_to_fp16)
         if path is None:
-            path = self._saving.path(self.name, [format.suffixes[0] for format in self._formats])
+            path = self._destination.path(self.name, [x.suffixes[0] for x in self._formats])
         format, main = find_output(Path(path), self.name, self._formats)
         paths = [main, *(main.with_suffix(suffix) for suffix in format.suffixes[1:])]
+        beside = {main.with_name(name): read for name, read in self.origin.side_files.items()}
+
+        def write(files: Sequence[BinaryIO]) -> None:
+            self._write(format, graph, files[: len(paths)], paths, options)
+            for file, read in zip(files[len(paths) :], beside.values(), strict=True):
+                file.write(read())
+
         with explaining(f"cannot write {main}", OutputError), collection_paused():
-            graph, options = self._for(format, compress_to_fp16)
-            return replace_files(
-                paths,
-                lambda files: self._write(format, graph, files, paths, options),
-                protected=self.origin.files,
-                optional=paths[len(paths) - format.optional :],
-            )
+            if taken := beside.keys() & paths:
+                raise ConversionError(f"the model has a side file {min(taken)}. Use another name.")
+            graph = self._graph_for(format, options)
+            optional = paths[len(paths) - format.optional :]
+            return replace_files([*paths, *beside], write, self.origin.files, optional)
 
     def to_openvino(self) -> Any:
         """The model as an `openvino.Model`. No file is written."""
@@ -87,19 +99,15 @@ class Model:
         except ImportError as error:
             raise UsageError('this needs OpenVINO. Run: pip install ".[verify]"') from error
         format, _ = find_output(Path(), self.name, self._formats)
-        xml, weights = BytesIO(), BytesIO()
+        xml, weights, options = BytesIO(), BytesIO(), self.options.save
         with explaining(f"cannot convert {self.origin.path}"), collection_paused():
-            graph, options = self._for(format, None)
-            self._write(format, graph, [xml, weights], [], options)
+            self._write(format, self._graph_for(format, options), [xml, weights], [], options)
         return openvino.Core().read_model(xml.getvalue(), weights.getvalue())
 
-    def _for(self, format: OutputFormat, compress: bool | None) -> tuple[Graph, dict[str, Any]]:
-        options = {
-            "compress_to_fp16": self._saving.compress_to_fp16 if compress is None else compress
-        }
-        graph = self._passes.run(self.graph, format.name, {**self.origin.options, **options})
+    def _graph_for(self, format: OutputFormat, options: SaveOptions) -> Graph:
+        graph = self._passes.run(self.graph, format.name, self.options._replace(save=options))
         _check_ranks(graph)
-        return graph, options
+        return graph
 
     def _write(
         self,
@@ -107,11 +115,13 @@ class Model:
         graph: Graph,
         files: Sequence[BinaryIO],
         paths: Sequence[Path],
-        options: dict[str, Any],
+        options: SaveOptions,
     ) -> None:
         watcher = self._passes.watcher
         watcher.begin("write", sum(file.stat().st_size for file in self.origin.files))
-        format.write(graph, self.name, *files, paths=paths, advance=watcher.advance, **options)
+        format.write(
+            graph, self.name, *files, paths=paths, options=options, advance=watcher.advance
+        )
         watcher.end("write")
 
     def __str__(self) -> str:

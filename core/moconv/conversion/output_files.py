@@ -30,7 +30,7 @@ def replace_files(
     new_folders = [folder for folder in paths[0].parents if not folder.exists()]
     token = os.urandom(6).hex()
     new, old = (
-        [path.with_name(f".moconv-{token}-{age}{path.suffix}.tmp") for path in paths]
+        [path.with_name(f".moconv-{token}-{age}-{at}.tmp") for at, path in enumerate(paths)]
         for age in ("new", "old")
     )
     try:

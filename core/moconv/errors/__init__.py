@@ -1,6 +1,6 @@
 """The errors that users see. Anything else that escapes is a bug in moconv or in a plugin."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 
@@ -41,6 +41,13 @@ class PluginError(MoconvError):
     """The installed plugins contradict each other or break the plugin contract."""
 
 
+class ContractError(PluginError):
+    """A plugin's mistake, raised where its name is not known. `blaming` adds that."""
+
+    def by(self, plugin: str) -> PluginError:
+        return PluginError(f"the plugin {plugin!r} has a mistake: {self}")
+
+
 class VerificationError(MoconvError):
     """A runtime cannot run the model, so nothing was compared."""
 
@@ -69,6 +76,23 @@ def within(place: object) -> Iterator[None]:
         yield
     except ConversionError as error:
         raise ConversionError(f"{place}: {error}") from error
+
+
+@contextmanager
+def blaming(plugin: str) -> Iterator[None]:
+    """Names the plugin in which a ContractError arises."""
+    try:
+        yield
+    except ContractError as error:
+        raise error.by(plugin) from error
+
+
+def check_keywords(given: Iterable[str], accepted: Collection[str], subject: str) -> None:
+    """For declarations whose keywords are a TypedDict, which Python itself does not check."""
+    for keyword in given:
+        if keyword not in accepted:
+            hint = suggestion(keyword, accepted) or f" It takes {', '.join(accepted)}."
+            raise ContractError(f"{subject} has the unknown keyword {keyword!r}.{hint}")
 
 
 def damaged(cause: str) -> ConversionError:

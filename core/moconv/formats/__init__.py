@@ -2,9 +2,17 @@
 
 from moconv.errors.not_models import HEAD_SIZE, refuse_non_model
 from moconv.formats.lazy import lazy_function, lazy_hook
-from moconv.formats.records import Frontend, Operators, Option, OutputFormat, Runner
+from moconv.formats.records import (
+    Confidence,
+    Frontend,
+    Operators,
+    Option,
+    OutputFormat,
+    Runner,
+    SaveOptions,
+)
 
 __all__ = [
-    "HEAD_SIZE", "Frontend", "Operators", "Option", "OutputFormat", "Runner", "lazy_function",
-    "lazy_hook", "refuse_non_model",
+    "HEAD_SIZE", "Confidence", "Frontend", "Operators", "Option", "OutputFormat", "Runner",
+    "SaveOptions", "lazy_function", "lazy_hook", "refuse_non_model",
 ]  # fmt: skip

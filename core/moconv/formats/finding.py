@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from moconv.errors import ConversionError, UsageError, suggestion
 from moconv.errors.not_models import HEAD_SIZE, refuse_non_model
-from moconv.formats.records import Frontend, OutputFormat
+from moconv.formats.records import Confidence, Frontend, OutputFormat
 from moconv.formats.tables import known_formats
 
 if TYPE_CHECKING:
@@ -29,17 +29,13 @@ def frontend_named(name: str, frontends: Sequence[Frontend]) -> Frontend:
 
 
 def find_frontend(path: Path, registry: Registry, name: str | None = None) -> Frontend:
-    frontends: list[Frontend] = registry.each("frontends")
-    head = b""
-    if not path.is_dir():
-        if path.exists() and not path.is_file():
-            raise ConversionError("it is a pipe or a device. Save the model to a file first.")
-        with path.open("rb") as file:
-            head = file.read(HEAD_SIZE)
+    """The one that is surest of the content, or else the one that knows the file's suffix."""
+    frontends, head = registry.frontends, _head(path)
     candidates = [frontend_named(name, frontends)] if name else frontends
-    for frontend in candidates:
-        if frontend.detect(path, head):
-            return frontend
+    confidences = [_confidence(frontend, path, head) for frontend in candidates]
+    if highest := max(confidences, default=0):
+        surest = [x for x, level in zip(candidates, confidences, strict=True) if level == highest]
+        return _only(_by_suffix(path, surest) or surest)
     installed = [frontend.name for frontend in frontends]
     absent = {key: x for key, x in known_formats().items() if key not in installed}
     signed = [extra for extra, x in absent.items() if re.match(x["signature"].encode(), head)]
@@ -47,23 +43,48 @@ def find_frontend(path: Path, registry: Registry, name: str | None = None) -> Fr
         refuse_non_model(head)
     if name:
         return candidates[0]
-    suffix = path.suffix.lower()
-    for frontend in frontends:
-        if suffix in frontend.suffixes:
-            return frontend
+    if fitting := _by_suffix(path, frontends):
+        return _only(fitting)
     if registry.failures:
         raise ConversionError(
             f"no plugin reads this format, but {' '.join(registry.failures.values())}"
         )
     for extra, known in absent.items():
         is_marked = "marker" in known and (path / known["marker"]).is_file()
-        if is_marked or suffix in known["suffixes"] or extra in signed:
+        if is_marked or path.suffix.lower() in known["suffixes"] or extra in signed:
             raise ConversionError(
                 f"it looks like {known['title']}, whose plugin is not installed. "
                 f'In moconv\'s source folder, run: pip install ".[{extra}]"'
             )
     names = ", ".join(installed) or "none"
     raise ConversionError(f"no installed plugin reads this format. Installed frontends: {names}.")
+
+
+def _head(path: Path) -> bytes:
+    if path.is_dir():
+        return b""
+    if path.exists() and not path.is_file():
+        raise ConversionError("it is a pipe or a device. Save the model to a file first.")
+    with path.open("rb") as file:
+        return file.read(HEAD_SIZE)
+
+
+def _confidence(frontend: Frontend, path: Path, head: bytes) -> int:
+    found = frontend.detect(path, head)
+    if not isinstance(found, Confidence):
+        found = Confidence.LIKELY if found else Confidence.NO
+    return found.value
+
+
+def _by_suffix(path: Path, frontends: Sequence[Frontend]) -> list[Frontend]:
+    return [x for x in frontends if path.name.lower().endswith(tuple(x.suffixes))]
+
+
+def _only(frontends: Sequence[Frontend]) -> Frontend:
+    if len(frontends) > 1:
+        names = " or ".join(frontend.name for frontend in frontends)
+        raise ConversionError(f"its format may be {names}. Name one with --framework.")
+    return frontends[0]
 
 
 def find_output(

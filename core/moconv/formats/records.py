@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence, Set
+from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -35,7 +36,11 @@ class Runner(NamedTuple):
 
     The script defines `run(model, inputs, outputs, options)`, which returns arrays by name, and
     leaves out those that it cannot give. It runs in a process of its own, without moconv. The
-    options are the user's for the frontend, and the model's `files`, `metadata` and `facts`.
+    options are the user's for the frontend. It gets these too, if it has them as keywords:
+
+    - `files`: the path of each file that the frontend has read;
+    - `metadata`: that of the converted model;
+    - `facts`: what the frontend's `describe` returns.
     """
 
     name: str
@@ -45,14 +50,29 @@ class Runner(NamedTuple):
     needs_its_python: bool = True
 
 
+class Confidence(Enum):
+    """How sure a frontend is that a file is its own. The surest one gets it."""
+
+    NO = 0
+    GUESS = 1
+    """It is a container that others use too, or it is claimed only in order to give advice."""
+    LIKELY = 2
+    """The content looks like the format."""
+    CERTAIN = 3
+    """For a frontend that has looked closer than another one that says LIKELY."""
+
+
 class Frontend(NamedTuple):
+    """A format that models can be read from."""
+
     name: str
-    detect: Callable[[Path, bytes], bool]
-    """Whether the content is this framework's, given the path and the file's first bytes."""
+    detect: Callable[[Path, bytes], Confidence | bool]
+    """Takes the path and the file's first bytes; a folder has none. True stands for LIKELY."""
     load: Callable[..., SourceModel]
     """Takes the path, and as keywords those of its options that the user gave."""
     suffixes: Sequence[str] = ()
-    """They count only when no frontend knows the content, so that damage is reported as such."""
+    """How its files' names end. That counts only where the content does not decide, so that damage
+    is reported as such."""
     options: Sequence[Option] = ()
     listing: Callable[[Operators], Operators] = dict
     """What `moconv ops` shows, given the extractors' operators, for a reader that renames some."""
@@ -70,19 +90,27 @@ class Frontend(NamedTuple):
                 hint = advice_on_flag(name) or suggestion(name, accepted)
                 raise UsageError(f"the {self.name} frontend has no option {name!r}.{hint}")
 
-    def open(self, path: Path, options: Mapping[str, Any]) -> SourceModel:
-        self.check_options(options)
-        return self.load(path, **options)
+
+class SaveOptions(NamedTuple):
+    """How the user wants a model stored. The defaults are lossless."""
+
+    compress_to_fp16: bool = False
+
+    def updated(self, **given: Any) -> SaveOptions:
+        """With each option that is not None."""
+        return self._replace(**{name: x for name, x in given.items() if x is not None})
 
 
 class OutputFormat(NamedTuple):
+    """A format that models can be saved in."""
+
     name: str
     suffixes: Sequence[str]
     """One for each file that it writes. The first is that of the file that users open."""
     write: Callable[..., None]
     """Takes the graph, the model's name, an empty binary file for each suffix, and as keywords
-    the `paths` that these will have, `compress_to_fp16`, and `advance`, which it calls with the
-    bytes of each weight that it reads."""
+    the `paths` that these will have, the `SaveOptions` as `options`, and `advance`, which it calls
+    with the bytes of each weight that it reads."""
     runner: Runner | None = None
     optional: int = 0
     """How many of the last files exist only if something is written to them."""

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from moconv.errors import PluginError
+from moconv.errors import ContractError, ConversionError
 from moconv.graph.builder import build
 from moconv.graph.op import Declaration
 from moconv.graph.values import Node, Value, claim
@@ -18,12 +18,24 @@ Metadata: TypeAlias = Mapping[str, Mapping[str, int | str]]
 """What a model's user needs to know, as sections of named values."""
 
 
+class State(NamedTuple):
+    """What a state's input holds. Both are names of the graph's outputs."""
+
+    next: str
+    """What this output is in one call, the input is in the next."""
+    first: str | None = None
+    """The value in the first call, which may depend on the caller's inputs. None is zeros."""
+
+    @property
+    def outputs(self) -> list[str]:
+        return [self.next] if self.first is None else [self.next, self.first]
+
+
 class Graph:
     """A model, or the body of a node. A body sees outer values only through its inputs.
 
-    `states` maps the name of an input to that of an output. Such an input is not the caller's: it
-    is zero at first, and then what the output was in the call before. `layouts` names the axes of
-    some inputs and outputs, as in `[N,C,H,W]`.
+    `states` has the names of the inputs that the runtime feeds, rather than the caller. `layouts`
+    names the axes of some inputs and outputs, as in `[N,C,H,W]`.
     """
 
     def __init__(
@@ -31,7 +43,7 @@ class Graph:
         inputs: Sequence[Value],
         outputs: Sequence[Value],
         output_names: Sequence[str] = (),
-        states: Mapping[str, str] = MappingProxyType({}),
+        states: Mapping[str, State] = MappingProxyType({}),
         metadata: Metadata = MappingProxyType({}),
         layouts: Mapping[str, str] = MappingProxyType({}),
     ) -> None:
@@ -99,6 +111,27 @@ class Graph:
             for body in bodies(node).values():
                 yield from body.with_bodies()
 
+    def first_values(self) -> dict[str, Value]:
+        """By the name of each state that has one."""
+        outputs = dict(zip(self.output_names, self.outputs, strict=True))
+        return {name: outputs[x.first] for name, x in self.states.items() if x.first is not None}
+
+    def check_states(self) -> None:
+        """Raise unless each state's values can stand in for its input."""
+        inputs = {x.name: x for x in self.inputs if x.name in self.states}
+        outputs = dict(zip(self.output_names, self.outputs, strict=True))
+        for name, x in inputs.items():
+            for y in map(outputs.__getitem__, self.states[name].outputs):
+                if not x.may_equal(y):
+                    raise ConversionError(
+                        f"the state {name!r} is {x.describe()}, but would get {y.describe()}. "
+                        "Check the model's input shapes."
+                    )
+        firsts = list(self.first_values().values())
+        read = {*firsts, *(x for node in _in_order(firsts, {}) for x in node.inputs)}
+        if not read.isdisjoint(inputs.values()):
+            raise ContractError("the first value of a state depends on a state.")
+
     def with_outputs(self, outputs: Sequence[Value]) -> "Graph":
         return Graph(
             self.inputs, outputs, self.output_names, self.states, self.metadata, self.layouts
@@ -145,7 +178,7 @@ def _followed(changes: Mapping[Value, Value]) -> dict[Value, Value]:
             chain.append(value)
             value = changes[value]
             if len(chain) > len(changes):
-                raise PluginError("values were replaced by each other")
+                raise ContractError("values were replaced by each other")
         final.update(dict.fromkeys(chain, final.get(value, value)))
     return final
 
@@ -176,7 +209,7 @@ def _in_order(outputs: Sequence[Value], changes: Mapping[Value, Value]) -> list[
                 stack.append((node, iter(node.inputs)))
                 break
             if not finished[node]:
-                raise PluginError(f"the replacement of {node} reads the value that it replaces")
+                raise ContractError(f"the replacement of {node} reads the value that it replaces")
         else:
             if node := stack.pop()[0]:
                 finished[node] = True

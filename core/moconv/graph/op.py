@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias, TypedDict, Unpack
 
-from moconv.errors import UnknownRankError
+from moconv.errors import ContractError, UnknownRankError, check_keywords
 from moconv.graph.builder import build
 from moconv.graph.dims import Shape
 from moconv.graph.types import ElementType
@@ -50,6 +50,7 @@ class Declaration:
 
     def __init__(self, rule: Callable[..., Any], traits: Traits) -> None:
         self.rule = rule
+        self.traits = traits
         self.defaults: dict[str, Any] = rule.__kwdefaults__ or {}
         self.name = traits.get("name", rule.__name__)
         self.opset = traits.get("opset")
@@ -66,8 +67,24 @@ class Declaration:
         self.elementwise = traits.get("elementwise", False)
         self.commutative = traits.get("commutative", False)
 
+    def check(self) -> None:
+        """Raise if the declaration has a mistake."""
+        check_keywords(self.traits, Traits.__annotations__, f"the op {self.name}")
+        if self.opset is not None and (not isinstance(self.opset, str) or self.opset.isdigit()):
+            raise ContractError(
+                f"the op {self.name} has opset={self.opset!r}. "
+                f'Give the name that the IR has for it, as in opset="opset{self.opset}".'
+            )
+
     def infer(self, inputs: Sequence[Value], attributes: Mapping[str, Any]) -> Outputs:
         raise NotImplementedError
+
+    def _checked(self, shape: object) -> Shape:
+        if isinstance(shape, tuple | list):
+            return tuple(shape)
+        if shape is not None:
+            raise ContractError(f"the rule of {self.name} returns {shape!r:.80}, not a shape.")
+        return None
 
     def __repr__(self) -> str:
         return f"<op {self.name}>"
@@ -85,7 +102,7 @@ class Op(Declaration):
             type = inputs[type].type
         element_type = attributes[type] if isinstance(type, str) else type
         try:
-            return ((element_type, self.rule(*inputs, **attributes)),)
+            return ((element_type, self._checked(self.rule(*inputs, **attributes))),)
         except UnknownRankError:
             return ((element_type, None),)
 
@@ -97,8 +114,12 @@ class MultiOp(Declaration):
     """An op with several outputs. Its rule returns the type and shape of each."""
 
     def infer(self, inputs: Sequence[Value], attributes: Mapping[str, Any]) -> Outputs:
-        outputs: Outputs = self.rule(*inputs, **attributes)
-        return outputs
+        match outputs := self.rule(*inputs, **attributes):
+            case [(ElementType(), _), *_] | []:
+                return [(type, self._checked(shape)) for type, shape in outputs]
+        raise ContractError(
+            f"the rule of {self.name} returns {outputs!r:.80}, not a (type, shape) for each output."
+        )
 
     def __call__(self, *inputs: Operand, **attributes: Any) -> Sequence[Value]:
         return build(self, inputs, attributes)
@@ -110,4 +131,5 @@ def op(**traits: Unpack[Traits]) -> Callable[[Callable[..., Shape]], Op]:
 
 
 def multi_op(**traits: Unpack[Traits]) -> Callable[[Callable[..., Outputs]], MultiOp]:
+    """Declare an op with several outputs, by a rule that gives the type and shape of each."""
     return lambda rule: MultiOp(rule, traits)

@@ -1,129 +1,43 @@
 """Constant data, held in memory or left in the model's file until it is written."""
 
-import os
-from collections.abc import Iterator
-from io import BufferedReader
-from math import prod
-from pathlib import Path
-from stat import S_ISREG
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Hashable, Iterator
+from math import gcd, prod
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from moconv.errors import ConversionError
-from moconv.errors.not_models import HEAD_SIZE, refuse_stand_in
-from moconv.graph.types import Array, ElementType, Ints, type_of
+from moconv.graph.files import PIECE_SIZE, FileRange
+from moconv.graph.types import Array, ElementType, Ints, bf16, type_of
 
 _BAND_WIDTH = 24
 _LEAST_PIECE = 64 * 1024
-_PIECE = 512 * 1024  # bytes at a time: small enough to stay in the processor's cache
 
 
-class SourceFile:
-    """A file that weights are read from, which must not change while a model refers to it."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path.absolute()
-        status = self.path.stat()
-        self.size = status.st_size
-        self._version = _version(status)
-        if not S_ISREG(status.st_mode):
-            raise ConversionError(f"{path} is not a plain file. Name the model's own file.")
-        self.head = FileRange(self, 0, HEAD_SIZE).read()
-        refuse_stand_in(self.head, repr(path.name))
-
-    def read(self) -> bytes:
-        return FileRange(self, 0, self.size).read()
-
-    def open(self) -> BufferedReader:
-        file = self.path.open("rb")
-        if _version(os.fstat(file.fileno())) != self._version:
-            file.close()
-            raise self.changed()
-        return file
-
-    def changed(self) -> ConversionError:
-        return ConversionError(f"{self.path} has changed since it was read. Convert it again.")
-
-
-def _version(status: os.stat_result) -> Ints:
-    return status.st_ino, status.st_size, status.st_mtime_ns
-
-
-class FileRange(NamedTuple):
-    file: SourceFile
-    offset: int
-    size: int
-
-    def read(self) -> bytes:
-        with self.file.open() as file:
-            file.seek(self.offset)
-            return file.read(self.size)
-
-    def pieces(self) -> Iterator[bytes]:
-        with self.file.open() as file:
-            file.seek(self.offset)
-            for at in range(0, self.size, _PIECE):
-                size = min(_PIECE, self.size - at)
-                if len(piece := file.read(size)) < size:
-                    raise self.file.changed()
-                yield piece
-
-
-class Permuted(NamedTuple):
-    """The elements of a tensor with its axes in another order, which are moved only when read."""
-
-    tensor: "Tensor"
-    order: Ints
+class LazyData(Hashable, Protocol):
+    """A tensor's bytes, which are read or computed only as they are written."""
 
     @property
     def size(self) -> int:
-        return self.tensor.nbytes
-
-    def read(self) -> bytes:
-        return b"".join(self.pieces())
+        """The number of bytes."""
 
     def pieces(self) -> Iterator[bytes]:
-        """Copying a narrow band first keeps it in the cache, which is four times as fast."""
-        array, axis = self.tensor.read(), self.order[0]
-        width = max(_BAND_WIDTH, _LEAST_PIECE * array.shape[axis] // self.size)
-        for band in np.split(array, range(width, array.shape[axis], width), axis):
-            yield band.copy().transpose(self.order).tobytes()
+        """The bytes in order. Each piece holds whole elements, and should be under a megabyte."""
+
+    def identity(self, identity_of: Callable[["Data"], Hashable]) -> Hashable:
+        """What the bytes depend on, so that equal tensors are stored once.
+
+        `identity_of` gives that of other data, such as the data that this is computed from.
+        """
 
 
-class Scaled(NamedTuple):
-    """Float32 elements in equal runs, each of which is multiplied by its factor when it is read."""
-
-    tensor: "Tensor"
-    factors: bytes
-
-    @property
-    def size(self) -> int:
-        return self.tensor.nbytes
-
-    def read(self) -> bytes:
-        return b"".join(self.pieces())
-
-    def pieces(self) -> Iterator[bytes]:
-        factors, rest = np.frombuffer(self.factors, "<f4")[:, None], b""
-        length = self.size // len(self.factors)
-        for piece in pieces(self.tensor.data):
-            rest += piece
-            count = len(rest) // 4 // length
-            runs = np.ndarray((count, length), "<f4", rest)
-            with np.errstate(all="ignore"):
-                scaled = runs * factors[:count]
-            yield scaled.tobytes()
-            factors, rest = factors[count:], rest[runs.nbytes :]
-
-
-Data: TypeAlias = bytes | FileRange | Permuted | Scaled
+Data: TypeAlias = bytes | LazyData
 
 
 def pieces(data: Data) -> Iterator[bytes]:
     """Each holds whole elements."""
     if isinstance(data, bytes):
-        return (data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
+        return (data[at : at + PIECE_SIZE] for at in range(0, len(data), PIECE_SIZE))
     return data.pieces()
 
 
@@ -160,13 +74,94 @@ class Tensor:
         )
 
     def read(self) -> Array:
-        """The elements as a read-only array. This loads a tensor that was left in its file."""
-        if self.type.numpy is None and self.type.is_float:
-            raise ConversionError(f"a constant of type {self.type} cannot be used here")
-        data = self.data if isinstance(self.data, bytes) else self.data.read()
-        if self.type.numpy is None:
-            return _unpacked(data, self.type)[: prod(self.shape)].reshape(self.shape)
-        return np.ndarray(self.shape, self.type.numpy, data)
+        """The elements as an array, which loads a tensor that was left in its file.
+
+        bfloat16 is widened to float32, and integers of under 8 bits to bytes.
+        """
+        return _decoded(self._whole(), self.type, self.shape)
+
+    def rows(self, length: int) -> Iterator[Array]:
+        """The elements as `read` gives them, in matrices of a few whole rows of this length.
+
+        Only one such block is in memory at a time.
+        """
+        if not self.nbytes:
+            return
+        if length < 1 or prod(self.shape) % length:
+            raise ValueError(f"{list(self.shape)} has no rows of {length} elements")
+        row_bits, left = length * self.type.bits, prod(self.shape) // length
+        together = 8 // gcd(row_bits, 8)  # so many rows end at a byte's end
+        held: list[bytes] = []
+        size = 0
+        for piece in pieces(self.data):
+            held.append(piece)
+            size += len(piece)
+            count = min(size * 8 // row_bits, left)
+            count -= count % together if count < left else 0
+            if count:
+                block, end = b"".join(held), count * row_bits // 8
+                yield _decoded(block, self.type, (count, length))
+                held, size, left = [block[end:]] if end < size else [], size - end, left - count
+
+    def _whole(self) -> bytes:
+        if isinstance(self.data, bytes):
+            return self.data
+        return (
+            self.data.read() if isinstance(self.data, FileRange) else b"".join(self.data.pieces())
+        )
+
+
+class Permuted(NamedTuple):
+    """The elements of a tensor with its axes in another order."""
+
+    tensor: Tensor
+    order: Ints
+
+    @property
+    def size(self) -> int:
+        return self.tensor.nbytes
+
+    def pieces(self) -> Iterator[bytes]:
+        """Copying a narrow band first keeps it in the cache, which is four times as fast."""
+        tensor, axis = self.tensor, self.order[0]
+        array = np.ndarray(tensor.shape, f"u{tensor.type.bits // 8}", tensor._whole())
+        width = max(_BAND_WIDTH, _LEAST_PIECE * array.shape[axis] // self.size)
+        for band in np.split(array, range(width, array.shape[axis], width), axis):
+            yield band.copy().transpose(self.order).tobytes()
+
+    def identity(self, identity_of: Callable[[Data], Hashable]) -> Hashable:
+        return identity_of(self.tensor.data), self.tensor.shape, self.order
+
+
+class Scaled(NamedTuple):
+    """Float32 elements in equal runs, each of which is multiplied by its factor."""
+
+    tensor: Tensor
+    factors: bytes
+
+    @property
+    def size(self) -> int:
+        return self.tensor.nbytes
+
+    def pieces(self) -> Iterator[bytes]:
+        factors = np.frombuffer(self.factors, "<f4")[:, None]
+        for runs in self.tensor.rows(self.size // len(self.factors)):
+            with np.errstate(all="ignore"):
+                scaled = runs * factors[: len(runs)]
+            yield scaled.tobytes()
+            factors = factors[len(runs) :]
+
+    def identity(self, identity_of: Callable[[Data], Hashable]) -> Hashable:
+        return identity_of(self.tensor.data), self.factors
+
+
+def _decoded(data: bytes, type: ElementType, shape: Ints) -> Array:
+    if type.numpy is not None:
+        return np.ndarray(shape, type.numpy, data)
+    if type is bf16:  # the upper half of a float32
+        halves = np.frombuffer(data, "<u2", prod(shape))
+        return np.ndarray(shape, np.float32, np.left_shift(halves, 16, dtype=np.uint32))
+    return _unpacked(data, type)[: prod(shape)].reshape(shape)
 
 
 def _unpacked(data: bytes, type: ElementType) -> Array:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from moconv.errors import ConversionError, UnknownRankError
-from moconv.graph.dims import Dim, Dims, Shape, any_integer, format_shape
+from moconv.graph.dims import Dim, Dims, Shape, any_integer, format_shape, may_equal
 from moconv.graph.tensor import Tensor
 from moconv.graph.types import Array, ElementType, Ints, f32, type_of
 
 if TYPE_CHECKING:
-    from moconv.graph.op import Declaration
+    from moconv.graph.op import Declaration, Op
 
 Operand: TypeAlias = "Value | float | Sequence[float] | Array"
 
@@ -21,10 +23,19 @@ KNOWN_LIMIT = 64
 """The most elements that a value may have for inference to follow them."""
 
 
-def _operator(symbol: str, reflected: bool = False) -> Callable[[Value, Operand], Value]:
-    if reflected:
-        return lambda self, other: Value.operators[symbol](other, self)
-    return lambda self, other: Value.operators[symbol](self, other)
+@cache
+def _standard_op(name: str) -> Op:
+    """The ops are declared in terms of `Value`, so this module can import them only when used."""
+    op: Op = getattr(import_module("moconv.ops"), name)
+    return op
+
+
+def _binary(name: str) -> Callable[[Value, Operand], Value]:
+    return lambda self, other: _standard_op(name)(self, other)
+
+
+def _reflected(name: str) -> Callable[[Value, Operand], Value]:
+    return lambda self, other: _standard_op(name)(other, self)
 
 
 class Value:
@@ -37,9 +48,6 @@ class Value:
 
     __slots__ = ("known", "name", "producer", "shape", "tensor", "type")
     __array_ufunc__ = None  # makes `array * value` come here rather than to numpy
-
-    operators: ClassVar[dict[str, Callable[..., Value]]] = {}
-    """The op behind each Python operator. `moconv.ops` fills this in."""
 
     def __init__(
         self,
@@ -90,6 +98,12 @@ class Value:
     def ints(self, what: str) -> Ints:
         return tuple(map(int, self.array(what).ravel().tolist()))
 
+    def may_equal(self, other: Value) -> bool:
+        """Whether the two have one type, and shapes that can be the same."""
+        if self.type is not other.type or self.shape is None or other.shape is None:
+            return self.type is other.type
+        return self.rank == other.rank and all(map(may_equal, self.shape, other.shape))
+
     def describe(self) -> str:
         return f"{self.type}{format_shape(self.shape)}"
 
@@ -99,20 +113,20 @@ class Value:
     def __bool__(self) -> bool:
         raise TypeError("a Value has no truth value; test it with `is None`")
 
-    __add__, __radd__ = _operator("+"), _operator("+", reflected=True)
-    __sub__, __rsub__ = _operator("-"), _operator("-", reflected=True)
-    __mul__, __rmul__ = _operator("*"), _operator("*", reflected=True)
-    __truediv__, __rtruediv__ = _operator("/"), _operator("/", reflected=True)
-    __mod__, __pow__ = _operator("%"), _operator("**")
-    __lt__, __le__ = _operator("<"), _operator("<=")
-    __gt__, __ge__ = _operator(">"), _operator(">=")
-    __and__, __or__, __matmul__ = _operator("&"), _operator("|"), _operator("@")
+    __add__, __radd__ = _binary("Add"), _reflected("Add")
+    __sub__, __rsub__ = _binary("Subtract"), _reflected("Subtract")
+    __mul__, __rmul__ = _binary("Multiply"), _reflected("Multiply")
+    __truediv__, __rtruediv__ = _binary("Divide"), _reflected("Divide")
+    __mod__, __pow__, __matmul__ = _binary("FloorMod"), _binary("Power"), _binary("MatMul")
+    __lt__, __le__ = _binary("Less"), _binary("LessEqual")
+    __gt__, __ge__ = _binary("Greater"), _binary("GreaterEqual")
+    __and__, __or__ = _binary("LogicalAnd"), _binary("LogicalOr")
 
     def __neg__(self) -> Value:
-        return Value.operators["negate"](self)
+        return _standard_op("Negative")(self)
 
     def __invert__(self) -> Value:
-        return Value.operators["~"](self)
+        return _standard_op("LogicalNot")(self)
 
 
 class Node:

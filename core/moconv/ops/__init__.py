@@ -1,6 +1,6 @@
 """The standard ops, with OpenVINO's names and semantics. Call one to build a node."""
 
-from moconv.graph import Declaration, Value
+from moconv.graph import Declaration
 from moconv.ops.control import If, Loop
 from moconv.ops.elementwise import (
     Abs,
@@ -126,6 +126,7 @@ from moconv.ops.windows import (
 )
 
 __all__ = [
+    "CONVOLUTIONS",
     "DFT", "END", "IDFT", "IRDFT", "LRN", "MVN", "RDFT", "REDUCTIONS", "STANDARD", "Abs", "Acos",
     "Acosh", "Add",
     "Asin", "Asinh", "Atan", "Atanh", "AvgPool", "BatchNormInference", "BitwiseAnd",
@@ -148,10 +149,10 @@ __all__ = [
 ]  # fmt: skip
 
 STANDARD = [value for value in list(globals().values()) if isinstance(value, Declaration)]
+CONVOLUTIONS = [
+    Convolution,
+    GroupConvolution,
+    ConvolutionBackpropData,
+    GroupConvolutionBackpropData,
+]
 REDUCTIONS = [op for op in STANDARD if op.name.startswith("Reduce")]
-
-Value.operators.update({
-    "+": Add, "-": Subtract, "*": Multiply, "/": Divide, "%": FloorMod, "**": Power, "@": MatMul,
-    "<": Less, "<=": LessEqual, ">": Greater, ">=": GreaterEqual,
-    "&": LogicalAnd, "|": LogicalOr, "~": LogicalNot, "negate": Negative, "cast": Convert,
-})  # fmt: skip

@@ -1,13 +1,13 @@
 """Applies the user's choice of inputs and outputs, and plans the part between them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from moconv.errors import ConversionError, UsageError
-from moconv.graph import Array, ElementType, Value, constant, types
+from moconv.graph import Array, ElementType, State, Value, constant, types
 from moconv.graph.dims import may_equal, static
 from moconv.source.extraction import extract, refuse_unsupported
 from moconv.source.extractor_table import ExtractorTable
@@ -29,6 +29,8 @@ class Part(NamedTuple):
     """What the source model computes in. Pixels that the user gives as integers are cast."""
     frozen: dict[str, Value]
     notes: Sequence[str]
+    states: Mapping[str, State]
+    """Those of the model that this part has."""
 
     def inner_tensors(self) -> dict[str, SourceNode]:
         """Those that are computed here and that the file names, in order, with their nodes."""
@@ -45,7 +47,7 @@ def cut(loaded: SourceModel, ends: Ends, table: ExtractorTable) -> Part:
         return port._replace(name=port.name and names.tensor(port.name, "--input"))
 
     fixed = [(resolved(port), value) for port, value in ends.frozen]
-    fed = _by_name(loaded.graph, list(map(resolved, ends.inputs)), [port for port, _ in fixed])
+    fed = _by_name(loaded, list(map(resolved, ends.inputs)), [port for port, _ in fixed])
     chosen = fed | {port.name: port for port, _ in fixed}
     wanted = [names.tensor(name, "--output") for name in ends.outputs]
     model, outputs = normalized(loaded, list(chosen.values()), wanted)
@@ -53,7 +55,8 @@ def cut(loaded: SourceModel, ends: Ends, table: ExtractorTable) -> Part:
     source = model.graph
     own = {port.name: port for port in source.inputs}
     ports = {name: _overridden(port, chosen.get(name)) for name, port in own.items()}
-    needed = plan(source, outputs, chosen)
+    states = {name: x for name, x in model.states.items() if name in fed or name not in chosen}
+    needed, states = _plan_with_states(source, outputs, chosen, states)
     refuse_unsupported(needed, table, in_bodies=not fixed)  # a fixed value may rule out a branch
     _check_sole_readers(needed, names)
     for port in [port for name, port in chosen.items() if name not in own]:
@@ -64,13 +67,14 @@ def cut(loaded: SourceModel, ends: Ends, table: ExtractorTable) -> Part:
 
     is_whole = chosen.keys() <= own.keys() and set(outputs) >= set(source.outputs)
     kept = [p for name, p in ports.items() if is_whole or name in needed.read or name in chosen]
+    kept = [p for p in kept if p.name in states or p.name not in model.states]
     computed = {port.name: _computed_type(port, own.get(port.name)) for port in kept}
     order = [port.name for port in kept]
     is_reordered = set(fed) == set(order) and list(fed) != order
     notes = dict.fromkeys([*loaded.notes, *model.notes])
     if is_reordered:
         notes[f"The inputs keep the model's order, {order}, not that of --input."] = None
-    return Part(loaded, model, needed, kept, computed, frozen, list(notes))
+    return Part(loaded, model, needed, kept, computed, frozen, list(notes), states)
 
 
 def normalized(
@@ -90,11 +94,25 @@ def normalized(
     return model, outputs
 
 
-def _by_name(source: SourceGraph, inputs: Sequence[Port], fixed: Sequence[Port]) -> dict[str, Port]:
+def _plan_with_states(
+    source: SourceGraph, outputs: Sequence[str], given: Container[str], states: Mapping[str, State]
+) -> tuple[Plan, dict[str, State]]:
+    """A state that the outputs read needs its own values too, and those may read further states."""
+    while True:
+        needed, listed = plan(source, outputs, given), set(outputs)
+        used = {name: x for name, x in states.items() if name in needed.read or x.next in listed}
+        extended = list(dict.fromkeys([*outputs, *(y for x in used.values() for y in x.outputs)]))
+        if extended == outputs:
+            return needed, used
+        outputs = extended
+
+
+def _by_name(model: SourceModel, inputs: Sequence[Port], fixed: Sequence[Port]) -> dict[str, Port]:
     """Shapes without names go to the model's inputs, in order."""
     taken = {port.name for port in fixed}
     if any(not port.name for port in inputs):
-        free = [port.name for port in source.inputs if port.name not in taken]
+        free = [x.name for x in model.graph.inputs if x.name not in taken]
+        free = [name for name in free if name not in model.states]
         if any(port.name for port in inputs) or len(inputs) != len(free):
             names = ", ".join(map(repr, free))
             raise UsageError(f"--input needs a name for each shape, or a shape for each of {names}")

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping
 
-from moconv.errors import ConversionError, UnsupportedError, printable
+from moconv.errors import ContractError, ConversionError, UnsupportedError, printable
 from moconv.graph import Tensor, Value, constant
 from moconv.graph.values import claim
+from moconv.ops import Convert
 from moconv.source.extractor_table import ExtractorTable
 from moconv.source.ordering import Plan, Step, all_nodes, plan
 from moconv.source.records import SourceGraph, SourceNode
@@ -86,6 +87,8 @@ def extract(
         try:
             inputs = [scope[name] if name else None for name in step.node.inputs]
             _extract_node(step, inputs, scope, plan, table, named)
+        except ContractError as error:
+            raise error.by(table.owners[step.node.operator]) from error
         except ConversionError as error:
             raise ConversionError(_in_context(error, step.node, inputs)) from error
         except (ArithmeticError, LookupError, TypeError, ValueError) as error:
@@ -121,7 +124,7 @@ def _extract_node(
         if value is None:
             raise ConversionError(f"its output {name!r} is not supported")
         if node.types and (type := node.types[at]) and type is not value.type:
-            value = Value.operators["cast"](value, destination_type=type)
+            value = Convert(value, destination_type=type)
         if value.producer and named:
             claim([value], node.label)
             value.name = value.name or name

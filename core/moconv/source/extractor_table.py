@@ -12,18 +12,23 @@ class ExtractorTable:
 
     def __init__(self, contributions: Iterable[tuple[str, Extractor]]) -> None:
         self._versions: dict[str, list[Extractor]] = {}
-        owners: dict[str, str] = {}
+        self.owners: dict[str, str] = {}
+        """The plugin that extracts each operator."""
         pairs = sorted(contributions, key=lambda pair: -pair[1].since)
         overridden = {extractor.operator for _, extractor in pairs if extractor.overrides}
         for plugin, extractor in pairs:
             if extractor.operator in overridden and not extractor.overrides:
                 continue
-            if (owner := owners.setdefault(extractor.operator, plugin)) != plugin:
+            if (owner := self.owners.setdefault(extractor.operator, plugin)) != plugin:
                 raise PluginError(
                     f"the plugins {owner!r} and {plugin!r} both extract {extractor.operator}. "
                     "Uninstall one of them, or have just one say override=True."
                 )
             self._versions.setdefault(extractor.operator, []).append(extractor)
+
+    def oldest(self) -> list[Extractor]:
+        """One extractor for each operator."""
+        return [versions[-1] for versions in self._versions.values()]
 
     def objection(self, node: SourceNode) -> str:
         """Why the node cannot be extracted, as far as its record tells."""

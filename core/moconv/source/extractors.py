@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from importlib import import_module
 from inspect import signature
-from pkgutil import walk_packages
 from types import NoneType
-from typing import Any, NamedTuple, TypeAlias, TypeVar, get_args
+from typing import Any, NamedTuple, TypeAlias, TypeGuard, TypeVar, get_args
 
-from moconv.errors import ConversionError
+from moconv.errors import ContractError, ConversionError
 from moconv.graph import Value
-from moconv.source.annotations import conforms, expected
+from moconv.source.annotations import as_annotated, conforms, expected
 from moconv.source.records import Input, SourceGraph, SourceNode
 
 Extracted: TypeAlias = Sequence[Value | None] | SourceGraph
@@ -33,6 +31,7 @@ class _Traits(NamedTuple):
     passes_on: Callable[..., Any] | None
     overrides: bool
     by_name: bool
+    is_internal: bool
 
 
 class Extractor:
@@ -46,7 +45,7 @@ class Extractor:
     def __init__(self, operator: str, function: Callable[..., Any], traits: _Traits) -> None:
         self.operator = operator
         self.function = function
-        self.since, self._passes_on, self.overrides, self._by_name = traits
+        self.since, self._passes_on, self.overrides, self._by_name, self.is_internal = traits
 
     @property
     def family(self) -> str:
@@ -86,7 +85,14 @@ class Extractor:
         if self._signature.takes_node:
             keywords["node"] = node
         outputs = self.function(*inputs, **keywords)
-        return (outputs,) if isinstance(outputs, Value) else outputs
+        if isinstance(outputs, Value):
+            return (outputs,)
+        if isinstance(outputs, SourceGraph) or _are_values(outputs):
+            return outputs
+        raise ContractError(
+            f"its extractor of {self.operator} returns {outputs!r:.80}. Return a Value for each "
+            "output; `moconv.graph.constant` makes one of an array."
+        )
 
     def check(self, node: SourceNode) -> None:
         """What can be told without its inputs' values."""
@@ -106,7 +112,7 @@ class Extractor:
                 raise ConversionError(f"its input {name} is missing")
 
     def _checked_attributes(self, attributes: Mapping[str, Any]) -> dict[str, Any]:
-        """Files store a flag as 0 or 1; the function gets the bool that it asks for."""
+        """The attributes as the function asks for them."""
         accepted = self._signature.attributes
         if self._signature.takes_any_attribute:
             accepted = dict.fromkeys(attributes, Any) | accepted
@@ -119,7 +125,11 @@ class Extractor:
                 )
         if missing := self._signature.required_attributes.difference(attributes):
             raise ConversionError(f"the attribute {min(missing)!r} is missing")
-        return {name: bool(x) if accepted[name] is bool else x for name, x in attributes.items()}
+        return {name: as_annotated(x, accepted[name]) for name, x in attributes.items()}
+
+
+def _are_values(outputs: object) -> TypeGuard[Sequence[Value | None]]:
+    return isinstance(outputs, Sequence) and all(x is None or isinstance(x, Value) for x in outputs)
 
 
 def _resolved(value: object, inputs: Sequence[Value | None]) -> object:
@@ -142,15 +152,17 @@ class Extractors:
         since: int = 1,
         passes_on: Callable[..., Any] | None = None,
         override: bool = False,
+        internal: bool = False,
     ) -> Callable[[Function], Function]:
         """`since` is the operator's first version that the function is right for.
 
         `passes_on` gets its `**attributes`, and says by its keywords which those are.
         `override` takes the operator from another plugin.
+        `internal` keeps an operator that the reader makes up out of `moconv ops`.
         """
 
         def add(function: Function) -> Function:
-            traits = _Traits(since, passes_on, override, self._by_name)
+            traits = _Traits(since, passes_on, override, self._by_name, internal)
             self._extractors += [Extractor(operator, function, traits) for operator in operators]
             return function
 
@@ -172,9 +184,3 @@ class Extractors:
 
     def __iter__(self) -> Iterator[Extractor]:
         return iter(self._extractors)
-
-
-def extractors_in(package: str) -> list[Extractor]:
-    """Those of each module below a package, in which `extractor` is the module's collection."""
-    modules = walk_packages(import_module(package).__path__, f"{package}.")
-    return [x for _, name, _ in modules for x in getattr(import_module(name), "extractor", ())]

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Container, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from moconv.graph import ElementType, Metadata, Shape, SourceFile, Tensor
+from moconv.graph import ElementType, Metadata, Shape, SourceFile, State, Tensor
 from moconv.graph.dims import format_shape
+
+SideFiles: TypeAlias = Mapping[str, Callable[[], bytes]]
+"""Files to save beside the model, by name. Each function is called once the weights are written."""
 
 
 class Port(NamedTuple):
@@ -66,14 +69,17 @@ class SourceModel(NamedTuple):
     normalize: "Callable[[Sequence[Port], Sequence[str]], SourceModel] | None" = None
     """For a graph whose meaning depends on where it is cut. Given the chosen inputs and outputs,
     it returns the model that lies between them, ready for extraction."""
-    states: Mapping[str, str] = MappingProxyType({})
-    """As in `Graph`."""
+    states: Mapping[str, State] = MappingProxyType({})
+    """By the name of the graph's input. The tensors that they name need not be outputs."""
     metadata: Metadata = MappingProxyType({})
     notes: Sequence[str] = ()
     """Sentences for the user."""
     side_inputs: Container[str] = ()
-    """Inputs, such as states, that `--batch` and preprocessing leave alone unless it names them."""
+    """Inputs besides states that `--batch` and preprocessing leave alone unless it names them."""
     check_inputs: Callable[[Sequence[Port]], None] = lambda ports: None
     """Raises if the model cannot take the inputs as the user has shaped them."""
     inner_tensors: Sequence[str] = ()
     """The file's tensors in the order that they are computed, if normalizing has renamed them."""
+    name: str | None = None
+    """That of the output files, unless the user gives one. The default is the source's."""
+    side_files: SideFiles = MappingProxyType({})

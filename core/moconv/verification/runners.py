@@ -28,14 +28,19 @@ def run(
     outputs: Sequence[str],
     options: Mapping[str, Any],
     environment: str | PathLike[str] | None = None,
+    **extras: object,
 ) -> dict[str, Array]:
-    """The outputs that the runtime could give. `environment` is its Python, or its folder."""
+    """The outputs that the runtime could give. `environment` is its Python, or its folder.
+
+    The script gets those of the extras that it has keywords for.
+    """
     python, folders = _python_and_folders(environment)
     with tempfile.TemporaryDirectory(prefix="moconv-") as name:
         folder = Path(name)
         job = {
             "model": model.absolute(),
-            "options": options,
+            "options": dict(options),
+            "extras": extras,
             "inputs": [*inputs],
             "outputs": outputs,
         }

@@ -26,12 +26,8 @@ class Trial:
     ) -> None:
         assert model.origin.edges is not None
         self.edges, self._origin = model.origin.edges, model.origin
-        self._options = {
-            **model.origin.options,
-            "metadata": model.metadata,
-            "files": model.origin.files,
-        }
-        self._formats, self._environment = registry.each("output_formats"), environment
+        self._options, self._metadata = model.options.frontend, model.metadata
+        self._formats, self._environment = registry.output_formats, environment
         self._suffix = ".xml"
         pixels = [
             name
@@ -64,8 +60,11 @@ class Trial:
         feed, relayouts = self.edges.arrays_for_source(self.feed), self.edges.relayouts
         path, runner = self._origin.path, self.reference
         assert self._origin.frontend is not None
-        options = {**self._options, "facts": self._origin.frontend.describe(path)}
-        results = runners.run(runner, path, feed, names, options, self._environment)
+        facts = self._origin.frontend.describe(path)
+        results = runners.run(
+            runner, path, feed, names, self._options, self._environment,
+            files=self._origin.files, metadata=self._metadata, facts=facts,
+        )  # fmt: skip
         return {
             name: x.transpose(relayouts[name].order()) if name in relayouts else x
             for name, x in results.items()

@@ -3,6 +3,7 @@
 import json
 import runpy
 import sys
+from inspect import signature
 from pathlib import Path
 
 
@@ -12,9 +13,9 @@ def main(script: str, folder: Path) -> None:
     job = json.loads((folder / "job.json").read_text("utf-8"))
     stored = np.load(folder / "inputs.npz")
     inputs = {name: stored[f"arr_{at}"] for at, name in enumerate(job["inputs"])}
-    results = runpy.run_path(script)["run"](
-        Path(job["model"]), inputs, job["outputs"], job["options"]
-    )
+    run = runpy.run_path(script)["run"]
+    extras = {name: x for name, x in job["extras"].items() if name in signature(run).parameters}
+    results = run(Path(job["model"]), inputs, job["outputs"], job["options"], **extras)
     arrays = {
         str(at): np.asarray(results[x]) for at, x in enumerate(job["outputs"]) if x in results
     }

@@ -10,13 +10,16 @@ _OF_THE_FORK = ("DetectionOutput", "Normalize", "Permute", "PriorBox")
 
 
 def run(
-    model: Path, inputs: dict[str, Any], outputs: list[str], options: dict[str, Any]
+    model: Path,
+    inputs: dict[str, Any],
+    outputs: list[str],
+    options: dict[str, Any],
+    *,
+    files: list[str],
 ) -> dict[str, Any]:
-    text = Path(options["files"][0]).read_text("utf-8")
+    text = Path(files[0]).read_text("utf-8")
     is_plain = not any(f'"{name}"' in text for name in _OF_THE_FORK)
-    return (_in_caffe if is_plain and find_spec("caffe") else _in_opencv)(
-        options["files"], inputs, outputs
-    )
+    return (_in_caffe if is_plain and find_spec("caffe") else _in_opencv)(files, inputs, outputs)
 
 
 def _in_caffe(files: list[str], inputs: dict[str, Any], outputs: list[str]) -> dict[str, Any]:

@@ -14,7 +14,12 @@ import numpy as np
 
 
 def run(
-    model: Path, inputs: dict[str, Any], outputs: list[str], options: dict[str, Any]
+    model: Path,
+    inputs: dict[str, Any],
+    outputs: list[str],
+    options: dict[str, Any],
+    *,
+    metadata: dict[str, Any],
 ) -> dict[str, Any]:
     changes = ("streaming", "remove_memory", "remove_output_softmax", "counts")
     if used := [name for name in changes if options.get(name) not in (None, False)]:
@@ -32,7 +37,7 @@ def run(
         for output in outputs:
             with suppress(ChildProcessError if outputs[1:] else KeyError):
                 if b"Nnet3" in marks:
-                    text = _nnet3(folder, output, "ivector" in inputs, options)
+                    text = _nnet3(folder, output, "ivector" in inputs, options, metadata)
                 else:
                     text = (_nnet2 if b"NumComponents" in marks else _nnet1)(folder, output, marks)
                 results[output] = np.loadtxt(
@@ -50,7 +55,9 @@ def _call(folder: Path, program: str, *arguments: str) -> str:
     return done.stdout
 
 
-def _nnet3(folder: Path, output: str, has_ivector: bool, options: dict[str, Any]) -> str:
+def _nnet3(
+    folder: Path, output: str, has_ivector: bool, options: dict[str, Any], metadata: dict[str, Any]
+) -> str:
     edits = []
     if output != "output":
         found = re.search(
@@ -64,7 +71,7 @@ def _nnet3(folder: Path, output: str, has_ivector: bool, options: dict[str, Any]
         edits = ["--nnet-config=config"]
     _call(folder, "nnet3-copy", *edits, "model", "raw")
     ends = "raw", "ark:input", "ark,t:-"
-    if least := options["metadata"]["kaldi"].get("x_vector_least_frames"):
+    if least := metadata["kaldi"].get("x_vector_least_frames"):
         return _call(
             folder, "nnet3-xvector-compute", "--use-gpu=no", f"--min-chunk-size={least}", *ends
         )

@@ -28,7 +28,7 @@ def frontends() -> Iterable[Frontend]:
         FRAMEWORK,
         _detect,
         lazy_function("moconv_mxnet.reader:read"),
-        suffixes=[".json", ".params"],
+        suffixes=["-symbol.json", ".params"],
         options=_OPTIONS,
         runner=_RUNNER,
     )

@@ -13,10 +13,15 @@ _NUMPY_SHAPES = (0xF993FACA).to_bytes(4, "little")
 
 
 def run(
-    model: Path, inputs: dict[str, Any], outputs: list[str], options: dict[str, Any]
+    model: Path,
+    inputs: dict[str, Any],
+    outputs: list[str],
+    options: dict[str, Any],
+    *,
+    files: list[str],
 ) -> dict[str, Any]:
     os.environ["MXNET_SUBGRAPH_BACKEND"] = "NONE"  # fusing would hide inner tensors
-    symbol_file, *parameter_files = options["files"]
+    symbol_file, *parameter_files = files
     for file in parameter_files:
         with Path(file).open("rb") as stream:
             mx.set_np_shape(stream.read(28).endswith(_NUMPY_SHAPES))

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from moconv import hookimpl
-from moconv.formats import Frontend, Operators, Option, Runner, lazy_function, lazy_hook
+from moconv.formats import Confidence, Frontend, Operators, Option, Runner, lazy_function, lazy_hook
 from moconv_tf.files.kinds import kind_of
 
 MOCONV_API = 1
@@ -23,8 +23,10 @@ _RUNNER = Runner(
 )
 
 
-def _detect(path: Path, head: bytes) -> bool:
-    return kind_of(path, head) is not None
+def _detect(path: Path, head: bytes) -> Confidence | bool:
+    """A Keras file is claimed only so that it gets the advice on exporting."""
+    kind = kind_of(path, head)
+    return Confidence.GUESS if kind == "Keras" else kind is not None
 
 
 def _listing(operators: Operators) -> Operators:

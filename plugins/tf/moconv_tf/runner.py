@@ -12,10 +12,16 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 
 
 def run(
-    model: Path, inputs: dict[str, Any], outputs: list[str], options: dict[str, Any]
+    model: Path,
+    inputs: dict[str, Any],
+    outputs: list[str],
+    options: dict[str, Any],
+    *,
+    files: list[str],
+    facts: dict[str, list[str]],
 ) -> dict[str, Any]:
-    file, *others = map(Path, options["files"])
-    (container,) = options["facts"]["container"]
+    file, *others = map(Path, files)
+    (container,) = facts["container"]
     checkpoint = next((str(x.with_suffix("")) for x in others if x.suffix == ".index"), None)
     keys: dict[str, str] = {}
     if container == "SavedModel":

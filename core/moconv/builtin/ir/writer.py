@@ -10,7 +10,9 @@ from moconv.builtin.ir import text
 from moconv.builtin.ir.port_maps import port_map
 from moconv.builtin.ir.ports import separate_outputs
 from moconv.errors import ConversionError, PluginError
+from moconv.formats import SaveOptions
 from moconv.graph import Graph, Node, Shape, Tensor, UniqueNames, Value, bodies, types
+from moconv.source import inverted
 from moconv.weights import WeightsFile
 
 _DECOMPRESSION = '<rt_info><attribute name="decompression" version="0"/></rt_info>'
@@ -23,13 +25,13 @@ def write(
     bin: BinaryIO,
     *,
     paths: Sequence[Path],
-    compress_to_fp16: bool,
+    options: SaveOptions,
     advance: Callable[[int], None],
 ) -> None:
     _check(graph)
     graph = separate_outputs(graph)
     with in_background(bin) as file:
-        shared = _Shared(graph, WeightsFile(file, advance), compress_to_fp16)
+        shared = _Shared(graph, WeightsFile(file, advance), options.compress_to_fp16)
         content = _GraphWriter(graph, shared).xml
     content += text.metadata(graph.metadata)
     document = (
@@ -88,36 +90,51 @@ class _GraphWriter:
 
             self._uncompressed = shape_arithmetic_constants(graph)
 
-        for value in graph.inputs:
-            self._input(value, value.name in graph.states)
-        for node in graph.nodes:
-            self._node(node)
-        variables = {output: input for input, output in graph.states.items()}
-        self.result_ids = [
-            self._output(name, value, variables.get(name))
-            for name, value in zip(graph.output_names, graph.outputs, strict=True)
-        ]
+        self._inputs_and_nodes(graph)
+        self.result_ids = self._outputs(graph)
         layers, edges = "".join(self._layers), "".join(self._edges)
         self.xml = f"<layers>\n{layers}</layers>\n<edges>\n{edges}</edges>\n"
 
-    def _input(self, value: Value, is_state: bool) -> None:
-        shape = text.shape_attribute(value.shape)
-        if is_state:
-            data = (
-                f'<data variable_id="{text.escaped(value.name)}" variable_type="{value.type}" '
-                f'variable_shape="{shape}"/>'
-            )
-            self._layer(value.name, "ReadValue", "opset6", data, (), [value])
-        else:
-            data = f'<data shape="{shape}" element_type="{value.type}"/>'
-            self._layer(value.name or "Parameter", "Parameter", "opset1", data, (), [value])
+    def _inputs_and_nodes(self, graph: Graph) -> None:
+        """A state with a first value is read once the layers that compute that are written."""
+        firsts = graph.first_values()
+        for value in graph.inputs:
+            if value.name not in graph.states:
+                shape = text.shape_attribute(value.shape)
+                data = f'<data shape="{shape}" element_type="{value.type}"/>'
+                self._layer(value.name or "Parameter", "Parameter", "opset1", data, (), [value])
+            elif value.name not in firsts:
+                self._read_state(value)
+        early = Graph((), list(firsts.values())).positions
+        for node in early:
+            self._node(node)
+        for value in graph.inputs:
+            if value.name in firsts:
+                self._read_state(value, firsts[value.name])
+        for node in graph.nodes:
+            if node not in early:
+                self._node(node)
 
-    def _output(self, name: str, value: Value, variable: str | None) -> int:
-        if variable is None:
-            return self._layer(f"{name}/result", "Result", "opset1", "", [value], ())
-        data = f'<data variable_id="{text.escaped(variable)}"/>'
-        unused = Value(value.type, value.shape)
-        return self._layer(f"{name}/assign", "Assign", "opset6", data, [value], [unused])
+    def _read_state(self, value: Value, *first: Value) -> None:
+        data = (
+            f'<data variable_id="{text.escaped(value.name)}" variable_type="{value.type}" '
+            f'variable_shape="{text.shape_attribute(value.shape)}"/>'
+        )
+        self._layer(value.name, "ReadValue", "opset6", data, first, [value])
+
+    def _outputs(self, graph: Graph) -> list[int]:
+        """Write the results and the states' next values, and return the ids of the results."""
+        variables = inverted((name, [state.next]) for name, state in graph.states.items())
+        firsts = {state.first for state in graph.states.values()}
+        ids = []
+        for name, value in zip(graph.output_names, graph.outputs, strict=True):
+            for variable in variables.get(name, ()):
+                data = f'<data variable_id="{text.escaped(variable)}"/>'
+                unused = Value(value.type, value.shape)
+                self._layer(f"{name}/assign", "Assign", "opset6", data, [value], [unused])
+            if name not in variables and name not in firsts:
+                ids.append(self._layer(f"{name}/result", "Result", "opset1", "", [value], ()))
+        return ids
 
     def _node(self, node: Node) -> None:
         op, data, extra = node.op, "", ""
@@ -196,7 +213,7 @@ class _GraphWriter:
             raise PluginError(f"a graph reads {value}, which is not one of its inputs")
         compress = self._shared.compress and tensor.type is types.f32
         compress = compress and value not in self._uncompressed
-        key = (tensor.type, tensor.shape, tensor.data, compress)
+        key = (tensor.type, tensor.shape, type(tensor.data), tensor.data, compress)
         if key not in self._constants:
             stored = self._store(value.name or "Const", tensor, compress)
             self._constants[key] = self._sources[stored]

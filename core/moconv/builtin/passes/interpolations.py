@@ -8,6 +8,7 @@ from moconv.plugin import body_replacement
 
 @body_replacement("merge-interpolations", run_after=["lowered"], run_before=["optimized"])
 def merge_interpolations(graph: Graph) -> Graph:
+    """An Interpolate of the rows and then one of the columns become one of both."""
     while True:
         changes: dict[Value, Value] = {}
         for second in graph.nodes_of(ops.Interpolate):

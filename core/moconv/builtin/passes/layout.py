@@ -11,20 +11,33 @@ from moconv import ops
 from moconv.builtin.passes import permuting
 from moconv.builtin.passes.transposes import inverse, is_free, order_of, tidied, transposed
 from moconv.graph import Graph, Ints, Node, Value
-from moconv.lowerings.basics import unsqueeze
-from moconv.plugin import body_replacement
+from moconv.lowerings.basics import transpose, unsqueeze
+from moconv.plugin import Pattern, body_replacement, pattern_replacement
 
 _MOST_ROUNDS = 4
 _MOST_CANDIDATES = 3
-_CONVOLUTIONS = (
-    ops.Convolution, ops.GroupConvolution, ops.ConvolutionBackpropData,
-    ops.GroupConvolutionBackpropData,
-)  # fmt: skip
 
 
-@body_replacement("cancel-transposes", run_after=["lowered"], run_before=["optimized"])
+@pattern_replacement(
+    "merge-transposes",
+    Pattern(ops.Transpose, Pattern(ops.Transpose, "x", "first", shared=True), "second"),
+    run_after=["lowered"],
+    run_before=["cancel-transposes"],
+)
+def merge_transposes(node: Node, x: Value, first: Value, second: Value) -> Value:
+    """Two Transposes in a row become one, or none."""
+    order = first.ints("the order of axes")
+    return transpose(x, [order[axis] for axis in second.ints("the order of axes")])
+
+
+@body_replacement(
+    "cancel-transposes", run_after=["lowered"], run_before=["fold-transposed-operands"]
+)
 def cancel_transposes(graph: Graph) -> Graph:
-    """A region that drops axes hands a new Transpose to the next, hence the rounds."""
+    """`Transpose(ReLU(Transpose(x)))` becomes `ReLU(x)`, and likewise for whole regions.
+
+    A region that drops axes hands a new Transpose to the next, hence the rounds.
+    """
     graph = tidied(graph)
     for _ in range(_MOST_ROUNDS):
         changes = _below_unsqueezes(graph)
@@ -156,4 +169,4 @@ def _is_convolved(x: Value) -> bool:
     node = x.producer
     while node and node.op in (ops.Squeeze, ops.Add):
         node = node.inputs[0].producer
-    return node is not None and node.op in _CONVOLUTIONS
+    return node is not None and node.op in ops.CONVOLUTIONS

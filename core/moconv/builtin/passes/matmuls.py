@@ -16,9 +16,13 @@ def _swaps_last_axes(node: Node | None) -> bool:
 
 
 @op_replacement(
-    "fold-transposed-operands", ops.MatMul, run_after=["lowered"], run_before=["optimized"]
+    "fold-transposed-operands",
+    ops.MatMul,
+    run_after=["lowered"],
+    run_before=["fold-transposed-products"],
 )
 def transposed_operands(node: Node) -> Value | None:
+    """`MatMul(Transpose(a), b)` becomes `MatMul(a, b, transpose_a=True)`, and likewise for b."""
     operands, flags = list(node.inputs), dict(node.attributes)
     for at, x in enumerate(node.inputs):
         if x.producer and _swaps_last_axes(x.producer):
@@ -35,7 +39,10 @@ def transposed_operands(node: Node) -> Value | None:
 def transposed_products(
     node: Node, a: Value, b: Value, product: Value, order: Value
 ) -> Value | None:
-    """Weights stay second, since only there does the runtime make a FullyConnected of them."""
+    """`Transpose(MatMul(a, b))` becomes the product of b and a, both transposed.
+
+    Weights stay second, since only there does the runtime make a FullyConnected of them.
+    """
     if not _swaps_last_axes(node) or b.tensor or min(a.rank, b.rank) < 2:
         return None
     assert product.producer is not None

@@ -28,8 +28,9 @@ class Steps(NamedTuple):
 class Edges:
     def __init__(self, request: Request, part: Part) -> None:
         self.part = part
-        self._names = [port.name for port in part.inputs if port.name not in part.model.states]
+        self._names = [port.name for port in part.inputs if port.name not in part.states]
         main = [port for port in part.inputs if port.name not in part.model.side_inputs]
+        main = [port for port in main if port.name not in part.states]
         sources, targets = (
             self._by_name(layouts, "a layout", main, part.plan.outputs)
             for layouts in request.layouts

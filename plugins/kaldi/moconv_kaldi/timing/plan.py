@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from moconv import ConversionError, UsageError
-from moconv.graph import Range, types
+from moconv.graph import Range, State, types
 from moconv.source import Port, SourceGraph
 from moconv_kaldi.network import Network
 from moconv_kaldi.timing import statistics
@@ -19,7 +19,7 @@ from moconv_kaldi.timing.x_index import resolve_x_index
 
 class Plan(NamedTuple):
     graph: SourceGraph
-    states: dict[str, str]
+    states: dict[str, State]
     """The inputs that carry on from the last call, and the outputs that give them."""
     metadata: dict[str, int | str]
 
@@ -62,7 +62,7 @@ def plan(network: Network, features: str, outputs: list[str], factor: int, strea
     chunked.write()
     metadata |= {"flush_frames": chunked.latency * factor, "drop_rows": chunked.latency}
     ports, outputs = [*ports, *chunked.states], [*outputs, *chunked.states.values()]
-    states = {port.name: output for port, output in chunked.states.items()}
+    states = {port.name: State(output) for port, output in chunked.states.items()}
     return Plan(SourceGraph(chunked.records, ports, outputs, {}), states, metadata)
 
 

@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 from moconv import ConversionError
 from moconv.background import in_background
+from moconv.formats import SaveOptions
 from moconv.graph import Graph, UniqueNames
 from moconv.protobuf import field_head
 from moconv_onnx.files.schema import SCHEMA
@@ -26,11 +27,11 @@ def write(
     data: BinaryIO,
     *,
     paths: Sequence[Path],
-    compress_to_fp16: bool,
+    options: SaveOptions,
     advance: Callable[[int], None],
 ) -> None:
     names = UniqueNames([*(x.name for x in graph.inputs), *graph.output_names])
-    initializers = Initializers(names.new, graph, compress_to_fp16)
+    initializers = Initializers(names.new, graph, options.compress_to_fp16)
     content = main_graph(graph, _as_text(name), names, initializers)
     model = SCHEMA.new(
         "Model",
@@ -59,7 +60,12 @@ def _as_text(name: str) -> str:
 
 
 def _metadata(graph: Graph) -> dict[str, int | str]:
-    sections = {**graph.metadata, "layout": graph.layouts, "state": graph.states}
+    sections = {
+        **graph.metadata,
+        "layout": graph.layouts,
+        "state": {name: state.next for name, state in graph.states.items()},
+        "first_state": {name: state.first for name, state in graph.states.items() if state.first},
+    }
     return {
         f"{title}.{key}": x for title, section in sections.items() for key, x in section.items()
     }

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moconv import ConversionError, ops
-from moconv.graph import FileRange, Graph, Range, SourceFile, Tensor, Value, constant, types
+from moconv.graph import FileRange, Graph, Range, SourceFile, State, Tensor, Value, constant, types
 from moconv.lowerings.basics import arange, size
 from moconv.testing import assert_close, model_of, new_request, normal, read, run, tensor
 
@@ -160,7 +160,9 @@ def test_state_lasts_from_call_to_call_and_metadata_is_kept():
     x, total = tensor("x", 2), tensor("total", 2)
     model = model_of([x, total], [x * 2 + total, x + total])
     metadata = {"about": {"rate": 16, "unit": 'k"Hz<'}}
-    model.graph = Graph([x, total], model.graph.outputs, ["y", "next"], {"total": "next"}, metadata)
+    model.graph = Graph(
+        [x, total], model.graph.outputs, ["y", "next"], {"total": State("next")}, metadata
+    )
     assert [port.name for port in model.inputs + model.outputs] == ["x", "y"]
     ir = read(model)
     assert [ir.get_rt_info(["about", key]).astype(str) for key in ("rate", "unit")] == [

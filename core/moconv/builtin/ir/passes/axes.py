@@ -1,6 +1,7 @@
 """Ops whose axes the runtime would lose, or with which it would not compile."""
 
 from moconv import ops
+from moconv.builtin.ir.passes.placement import expansion, guard
 from moconv.graph import Node, Op, Value, types
 from moconv.graph.dims import static
 from moconv.lowerings.basics import (
@@ -14,9 +15,12 @@ from moconv.lowerings.basics import (
 from moconv.plugin import op_replacement
 
 
-@op_replacement("ir.logical-axes", ops.ReduceLogicalAnd, ops.ReduceLogicalOr, target="ir")
+@op_replacement("ir.logical-axes", ops.ReduceLogicalAnd, ops.ReduceLogicalOr, **expansion())
 def logical_axes(node: Node) -> Value | None:
-    """The logical reductions compile only with constant axes."""
+    """A logical reduction over computed axes becomes a count.
+
+    Logical reductions compile only with constant axes.
+    """
     x, axes = node.inputs
     if axes.tensor:
         return None
@@ -25,9 +29,12 @@ def logical_axes(node: Node) -> Value | None:
     return ops.Equal(count, 0) if is_all else count > 0
 
 
-@op_replacement("ir.computed-axes", ops.Squeeze, ops.Unsqueeze, *ops.REDUCTIONS, target="ir")
+@op_replacement("ir.computed-axes", ops.Squeeze, ops.Unsqueeze, *ops.REDUCTIONS, **guard())
 def computed_axes(node: Node) -> Value | None:
-    """A Reshape's target has a fixed length, which tells the rank."""
+    """Squeeze, Unsqueeze or a reduction over computed axes ends in a Reshape.
+
+    The runtime would lose the rank, which the length of the Reshape's target tells.
+    """
     (x, axes), (y,) = node.inputs, node.outputs
     if y.shape is None or node.attributes.get("keep_dims") or static(axes.elements()) is not None:
         return None
@@ -48,9 +55,12 @@ def _is_unlisted(axes: Value, rank: int) -> Value:
     return cast(~ops.ReduceLogicalOr(ops.Equal(listed, arange(rank)), [0]), types.i64)
 
 
-@op_replacement("ir.added-axes", *(op for op in ops.STANDARD if op.elementwise), target="ir")
+@op_replacement("ir.added-axes", *(op for op in ops.STANDARD if op.elementwise), **guard())
 def added_axes(node: Node) -> Value | None:
-    """The runtime takes a constant of one element for a scalar, and loses the axes that it adds."""
+    """`x * [[c]]` becomes `Unsqueeze(x * c)`, for every elementwise op.
+
+    A constant of one element is taken for a scalar, so the result lacks the axes that it adds.
+    """
     shape = node.outputs[0].shape
     others = [x for x in node.inputs if x.tensor is None or set(x.tensor.shape) - {1}]
     if not shape or not others or not (added := len(shape) - max([x.rank for x in others])):

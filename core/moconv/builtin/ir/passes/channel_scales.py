@@ -3,13 +3,18 @@
 import numpy as np
 
 from moconv import ops
+from moconv.builtin.ir.passes.placement import expansion
 from moconv.graph import Array, Graph, Node, Op, Value, constant, types
 from moconv.plugin import body_replacement
 
 
-@body_replacement("ir.channel-scales", target="ir")
+@body_replacement("ir.channel-scales", **expansion(before=["ir.one-channel-convolution"]))
 def channel_scales(graph: Graph) -> Graph:
-    """Doing so once, as the weights are written, halves the time that a ResNet takes to load."""
+    """`Convolution(x, w) * scale + shift` becomes `Convolution(x, w * scale) + shift`.
+
+    No fault: the runtime would do it at every compilation, which doubles the time that a ResNet
+    takes to load.
+    """
     changes = {}
     for node in graph.nodes_of(ops.Convolution, ops.GroupConvolution):
         (x, weights), (y,) = node.inputs, node.outputs

@@ -1,6 +1,8 @@
 """The runtime fuses the scaling of 4- and 8-bit weights into their user, whatever its axes."""
 
 from moconv import ops
+from moconv.builtin.ir.passes.barriers import barrier
+from moconv.builtin.ir.passes.placement import guard
 from moconv.graph import Graph, Node, Value
 from moconv.graph.builder import unfolded
 from moconv.plugin import body_replacement
@@ -8,16 +10,19 @@ from moconv.plugin import body_replacement
 _SCALING = (ops.Add, ops.Subtract, ops.Multiply, ops.Divide)
 
 
-@body_replacement("ir.compressed-weights", target="ir")
+@body_replacement("ir.compressed-weights", **guard(after=["ir.added-axes"]))
 def compressed_weights(graph: Graph) -> Graph:
-    """Where it would take the wrong axes, a Maximum makes it expand the weights as it compiles."""
+    """Has 4- and 8-bit weights expanded as the model compiles, if their scales lie on other axes
+    than usual.
+
+    The runtime takes the scales to lie along the output channels, whichever axis they have.
+    """
     changes = {}
     for node in graph.nodes_of(ops.Convert):
         (x,), (y,) = node.inputs, node.outputs
         is_weight = x.tensor and x.type.is_integer and x.type.bits <= 8 and y.type.is_float
         if is_weight and x.rank > 1 and not _is_read_rightly(y, graph):
-            real = unfolded(ops.Convert, [x], destination_type=y.type)
-            changes[y] = ops.Maximum(real, real)
+            changes[y] = barrier(unfolded(ops.Convert, [x], destination_type=y.type))
     return graph.substitute(changes)
 
 
@@ -33,7 +38,7 @@ def _only_use(x: Value, graph: Graph) -> Node | None:
 def _is_read_rightly(y: Value, graph: Graph) -> bool:
     stored, layouts = y.dims, set()
     while (node := _only_use(y, graph)) and node.op in _SCALING:
-        other = node.inputs[node.inputs[0] is y]
+        other = node.inputs[1] if node.inputs[0] is y else node.inputs[0]
         if node.op is ops.Subtract and node.inputs[1] is y:  # y is itself a zero point
             return True
         sizes = enumerate(other.dims, len(stored) - other.rank)
@@ -44,7 +49,7 @@ def _is_read_rightly(y: Value, graph: Graph) -> bool:
     while (node := _only_use(y, graph)) and node.op in (ops.Reshape, ops.Convert):
         y = node.outputs[0]
     for use in _uses(y, graph):
-        if use and "Convolution" in use.op.name:
+        if use and use.op in ops.CONVOLUTIONS:
             continue
         if (rows := _output_axis(use, y)) is None or len(layouts) > 1 or len(stored) > 3:
             return False

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 
 from moconv import ops
+from moconv.builtin.ir.passes.placement import expansion
 from moconv.graph import Graph, Node, Value, types
 from moconv.plugin import body_replacement
 
@@ -17,9 +18,14 @@ _PASSING_ON = {
 }  # fmt: skip
 
 
-@body_replacement("ir.round-quotients", target="ir")
+@body_replacement(
+    "ir.round-quotients", **expansion(before=["ir.quantize-in-floats", "ir.quantize"])
+)
 def round_quotients(graph: Graph) -> Graph:
-    """It multiplies by the reciprocal, which can be one unit off: floor(41 / 41) becomes 0."""
+    """`Floor(a / b)` becomes `Floor(rounded_quotient(a, b))`, and likewise for other rounding.
+
+    The runtime multiplies by the reciprocal, which can be one unit off: floor(41 / 41) is 0.
+    """
     changes = {
         node.outputs[0]: rounded_quotient(*node.inputs)
         for node in _leading_to_rounding(graph)

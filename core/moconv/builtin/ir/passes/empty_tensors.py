@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from moconv import ops
+from moconv.builtin.ir.passes.placement import guard
 from moconv.graph import Node, Tensor, Value, constant, types
 from moconv.graph.dims import bounds, static
 from moconv.lowerings.basics import cast, require, shape_of, vector
@@ -12,9 +13,12 @@ from moconv.source import reachable
 _BROADCASTING = [op for op in ops.STANDARD if "auto_broadcast" in op.fixed]
 
 
-@op_replacement("ir.empty-broadcasts", ops.Broadcast, target="ir")
+@op_replacement("ir.empty-broadcasts", ops.Broadcast, **guard())
 def empty_broadcasts(node: Node) -> Value | None:
-    """Both ways, the runtime takes the larger of two sizes, which is not right for 1 and 0."""
+    """A two-way Broadcast to a size of 0 becomes a one-way one.
+
+    The runtime takes the larger of two sizes, which is not right for 1 and 0.
+    """
     (x, target), (y,) = node.inputs, node.outputs
     if node.attributes["mode"] == "numpy" or y.shape is None or 0 not in y.dims:
         return None
@@ -22,9 +26,18 @@ def empty_broadcasts(node: Node) -> Value | None:
     return ops.Broadcast(x, ops.Select(ops.Equal(wanted, 1), own, wanted), mode="numpy")
 
 
-@op_replacement("ir.empty-results", ops.Gather, ops.MatMul, *_BROADCASTING, target="ir")
+@op_replacement(
+    "ir.empty-results",
+    ops.Gather,
+    ops.MatMul,
+    *_BROADCASTING,
+    **guard(after=["ir.added-axes", "ir.empty-broadcasts"]),
+)
 def empty_results(node: Node) -> Value | None:
-    """Such a result is a constant, as long as the inputs keep their sizes."""
+    """An empty result of static shape becomes a constant, which holds while the sizes stay.
+
+    Gather, MatMul and broadcasting ops end the process on such a result.
+    """
     (y,) = node.outputs
     if y.shape is None or 0 not in y.shape or (shape := static(y.shape)) is None:
         return None
@@ -35,9 +48,12 @@ def empty_results(node: Node) -> Value | None:
     return require(constant(Tensor(y.type, shape, b"")), is_as_declared)
 
 
-@op_replacement("ir.deep-crops", ops.Pad, target="ir", once=True)
+@op_replacement("ir.deep-crops", ops.Pad, **guard(once=True))
 def deep_crops(node: Node) -> Value | None:
-    """A Pad that crops more than the whole axis spoils memory. So pad first, and then slice."""
+    """A Pad that may crop more than the whole axis becomes a Pad and then a Slice.
+
+    It would end the process.
+    """
     x, begin, end, *fill = node.inputs
     if x.shape is None or not fill or not any(_may_overreach(x, pads) for pads in (begin, end)):
         return None

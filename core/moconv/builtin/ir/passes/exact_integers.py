@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 
 from moconv import ops
+from moconv.builtin.ir.passes.placement import expansion
 from moconv.graph import Declaration, Graph, Op, Value, constant, types
-from moconv.graph.builder import build
 from moconv.graph.dims import normal_axes, static
 from moconv.lowerings.basics import (
     cast,
@@ -20,7 +20,6 @@ from moconv.lowerings.basics import (
     pad_axis,
     sizes,
     slice_axis,
-    unsqueeze,
 )
 from moconv.lowerings.loops import scan
 from moconv.plugin import body_replacement
@@ -29,8 +28,15 @@ _LARGEST_EXACT = 2**24
 _COUNTING = (ops.ShapeOf, ops.NonZero, ops.NonMaxSuppression)
 
 
-@body_replacement("ir.exact-integers", target="ir")
+@body_replacement(
+    "ir.exact-integers", **expansion(before=["ir.narrow-integers", "ir.batched-gathers"])
+)
 def exact_integers(graph: Graph) -> Graph:
+    """Rebuilds integer division, remainders, powers, sums, extremes, matrix products, ReLU and Pad
+    from exact ops, where the data may be large.
+
+    They go through float32, which is exact only up to 2^24.
+    """
     suspects = [
         node
         for node in graph.nodes_of(*_FORMS)
@@ -44,18 +50,6 @@ def exact_integers(graph: Graph) -> Graph:
         if (y := _FORMS[node.op](*(cast(x, types.i32) for x in node.inputs), **node.attributes))
         is not None
     }
-    return graph.substitute(changes)
-
-
-@body_replacement("ir.integer-reductions", target="ir")
-def integer_reductions(graph: Graph) -> Graph:
-    """Arithmetic fused into one rounds quotients and errs in rows. A second use prevents that."""
-    changes = {}
-    for node in graph.nodes_of(*ops.REDUCTIONS):
-        (y,) = node.outputs
-        if y.type.is_integer and any(use and use.op.elementwise for use in graph.uses(y)):
-            (again,) = build(node.op, node.inputs, node.attributes)
-            changes[y] = ops.Maximum(again, again)
     return graph.substitute(changes)
 
 
@@ -136,7 +130,8 @@ def _product(a: Value, b: Value, *, transpose_a: bool, transpose_b: bool) -> Val
     if min(a.rank, b.rank) == 1:
         vectors = [axis for axis, x in ((-2, a), (-1, b)) if x.rank == 1]
         y = _product(
-            unsqueeze(a, [0] * (a.rank == 1)), unsqueeze(b, [1] * (b.rank == 1)),
+            ops.Unsqueeze(a, [0]) if a.rank == 1 else a,
+            ops.Unsqueeze(b, [1]) if b.rank == 1 else b,
             transpose_a=transpose_a and a.rank > 1, transpose_b=transpose_b and b.rank > 1,
         )  # fmt: skip
         return ops.Squeeze(y, vectors)

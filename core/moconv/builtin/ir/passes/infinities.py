@@ -5,6 +5,7 @@ from math import inf
 import numpy as np
 
 from moconv import ops
+from moconv.builtin.ir.passes.placement import expansion
 from moconv.graph import Graph, Node, Op, Value, types
 from moconv.graph.types import LARGEST_F32
 from moconv.lowerings.basics import (
@@ -13,9 +14,12 @@ from moconv.lowerings.basics import (
 from moconv.plugin import body_replacement, op_replacement
 
 
-@op_replacement("ir.infinite-divisors", ops.Mod, ops.FloorMod, target="ir", once=True)
+@op_replacement("ir.infinite-divisors", ops.Mod, ops.FloorMod, **expansion(once=True))
 def infinite_divisors(node: Node) -> Value | None:
-    """The remainder by infinity comes out as NaN."""
+    """`a % b` becomes `Select(IsInf(b), a, a % b)`, with the sign that the remainder asks for.
+
+    A remainder by infinity is NaN.
+    """
     a, b = node.inputs
     if not a.type.is_float or (b.tensor and b.known is not None and np.isfinite(b.known).all()):
         return None
@@ -25,9 +29,12 @@ def infinite_divisors(node: Node) -> Value | None:
     return ops.Select(is_within, ops.Select(wraps, b, a), node.op(a, b))
 
 
-@body_replacement("ir.infinite-extremes", target="ir")
+@body_replacement("ir.infinite-extremes", **expansion())
 def infinite_extremes(graph: Graph) -> Graph:
-    """The runtime starts from the last finite float, so the maximum of -inf is not -inf."""
+    """`ReduceMax(x)` becomes -inf where x holds nothing else, and `ReduceMin` likewise +inf.
+
+    The runtime starts from the last finite float.
+    """
     changes = {
         y: _with_infinities(node)
         for op, bound in ((ops.ReduceMax, ops.Maximum), (ops.ReduceMin, ops.Minimum))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from moconv import ops
+from moconv.builtin.ir.passes.placement import expansion
 from moconv.errors import ConversionError
 from moconv.graph import Node, Value, types
 from moconv.graph.dims import bounds, may_equal, normal_axis
@@ -21,9 +22,12 @@ from moconv.lowerings.basics import (
 from moconv.plugin import op_replacement
 
 
-@op_replacement("ir.lrn-bias", ops.LRN, target="ir")
+@op_replacement("ir.lrn-bias", ops.LRN, **expansion())
 def lrn_bias(node: Node) -> Value | None:
-    """The runtime cuts the bias to an integer, so factor it out."""
+    """`LRN(x, alpha, bias)` becomes `LRN(x, alpha / bias, 1) * bias ** -beta`.
+
+    LRN cuts its bias to an integer.
+    """
     alpha, beta, bias = (node.attributes[name] for name in ("alpha", "beta", "bias"))
     if bias == 1:
         return None
@@ -33,9 +37,12 @@ def lrn_bias(node: Node) -> Value | None:
     return ops.Multiply(unbiased, bias**-beta)
 
 
-@op_replacement("ir.empty-boxes", ops.ROIAlign, target="ir", once=True)
+@op_replacement("ir.empty-boxes", ops.ROIAlign, **expansion(once=True))
 def empty_boxes(node: Node) -> Value | None:
-    """A box without area gets no samples, and the runtime averages those to NaN rather than 0."""
+    """ROIAlign gives 0 for a box without area.
+
+    Such a box has no samples, which the runtime averages to NaN.
+    """
     if node.attributes["sampling_ratio"] or node.attributes["aligned_mode"] == "asymmetric":
         return None
     starts, ends = ops.Split(node.inputs[1], 1, num_splits=2)
@@ -43,9 +50,12 @@ def empty_boxes(node: Node) -> Value | None:
     return ops.Select(along(is_empty, 0, 4), 0, ops.ROIAlign(*node.inputs, **node.attributes))
 
 
-@op_replacement("ir.computed-repeats", ops.Tile, target="ir")
+@op_replacement("ir.computed-repeats", ops.Tile, **expansion())
 def computed_repeats(node: Node) -> Value | None:
-    """Past 3 axes, Tile leaves its result unwritten when the repeats are not constant."""
+    """A Tile of more than 3 axes by computed repeats becomes a Broadcast between Reshapes.
+
+    Tile leaves its result unwritten.
+    """
     x, repeats = node.inputs
     if repeats.tensor or x.rank <= 3:
         return None
@@ -55,10 +65,12 @@ def computed_repeats(node: Node) -> Value | None:
     return ops.Reshape(repeated, shape_of(x) * repeats)
 
 
-@op_replacement("ir.one-channel-convolution", ops.Convolution, target="ir")
+@op_replacement("ir.one-channel-convolution", ops.Convolution, **expansion())
 def one_channel_convolution(node: Node) -> Value | None:
-    """On a single channel, the AVX-512 kernel errs if a strided result is 1 wide, or if windows
-    lie wholly in the padding. A second channel of zeros avoids that kernel."""
+    """A convolution of one channel gets a second one of zeros, where its kernel would err.
+
+    With AVX-512 it does so if a strided result is 1 wide, or if windows lie wholly in the padding.
+    """
     (x, weights), (y,), window = node.inputs, node.outputs, node.attributes
     if x.shape is None or x.rank < 4 or weights.dims[1] != 1:
         return None
@@ -70,9 +82,12 @@ def one_channel_convolution(node: Node) -> Value | None:
     return ops.Convolution(pad_axis(x, 1, 0, 1), pad_axis(weights, 1, 0, 1), **window)
 
 
-@op_replacement("ir.vector-products", ops.MatMul, target="ir")
+@op_replacement("ir.vector-products", ops.MatMul, **expansion())
 def vector_products(node: Node) -> Value | None:
-    """Weights become a FullyConnected, which is faster, only if the other side is a matrix."""
+    """A vector times weights becomes a matrix of one column times weights.
+
+    No fault: only then does it run as a FullyConnected, which is faster.
+    """
     x, weights = node.inputs
     if x.shape is None or x.rank != 1 or weights.tensor is None or weights.rank != 2:
         return None
@@ -81,9 +96,12 @@ def vector_products(node: Node) -> Value | None:
     return ops.Squeeze(y, [0])
 
 
-@op_replacement("ir.batched-gathers", ops.Gather, target="ir")
+@op_replacement("ir.batched-gathers", ops.Gather, **expansion())
 def batched_gathers(node: Node) -> Value | None:
-    """In a batch of one, short rows are read from wrong places. So the batch joins the axis."""
+    """Gather with `batch_dims` becomes a plain one, in which the batch joins the axis.
+
+    In a batch of one, it reads short rows from wrong places.
+    """
     (x, indices, axes), batched = node.inputs, node.attributes["batch_dims"]
     if not batched or (axis := normal_axis(axes.ints("the axis")[0], x.rank)) == x.rank - 1:
         return None

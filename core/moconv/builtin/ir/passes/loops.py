@@ -3,26 +3,29 @@
 from collections.abc import Sequence
 
 from moconv import ops
-from moconv.graph import Graph, Node, Value, types
+from moconv.builtin.ir.passes.barriers import barrier
+from moconv.builtin.ir.passes.placement import guard
+from moconv.graph import Graph, Node, Value
 from moconv.graph.builder import build
 from moconv.lowerings.basics import full
 from moconv.lowerings.control import conditional
 from moconv.plugin import op_replacement
 
 
-@op_replacement("ir.loop-input-views", ops.Loop, target="ir", once=True)
+@op_replacement(
+    "ir.loop-input-views", ops.Loop, **guard(after=["ir.computed-axes", "ir.deep-crops"], once=True)
+)
 def loop_input_views(node: Node) -> Sequence[Value] | None:
-    """Through a view of a body's input, the runtime computes in place, and so spoils the input or
-    a carried result. An elementwise op on the input itself is sure to make a copy."""
+    """A loop's body copies each input that it takes a view of, or passes on.
+
+    The runtime computes in place through the view, which spoils that input or a carried value.
+    """
     body: Graph = node.attributes["body"]
     viewed = [x for x in body.inputs if any(_may_be_view(use, x) for use in body.uses(x))]
     if not viewed:
         return None
     inputs = {x: Value(x.type, x.shape, known=x.known) for x in viewed}
-    copies = {
-        old: ops.LogicalOr(x, x) if x.type is types.boolean else ops.Maximum(x, x)
-        for old, x in inputs.items()
-    }
+    copies = {old: barrier(x) for old, x in inputs.items()}
     body = Graph([inputs.get(x, x) for x in body.inputs], body.substitute(copies).outputs)
     return ops.Loop(*node.inputs, **node.attributes | {"body": body})
 
@@ -38,9 +41,12 @@ def _may_be_view(node: Node | None, x: Value) -> bool:
     return node.op.reshapes or node.op in (ops.Split, ops.VariadicSplit, ops.Transpose)
 
 
-@op_replacement("ir.idle-loops", ops.Loop, target="ir", once=True)
+@op_replacement("ir.idle-loops", ops.Loop, **guard(once=True))
 def idle_loops(node: Node) -> Sequence[Value] | None:
-    """A loop without iterations fails, or gives stale rows. Slicing implies a first iteration."""
+    """A Loop that may have no iterations is put into an If.
+
+    Without iterations it fails, or gives the rows of an earlier call.
+    """
     if node.attributes["sliced"]:
         return None
     trips, starts, *operands = node.inputs
@@ -59,10 +65,13 @@ def idle_loops(node: Node) -> Sequence[Value] | None:
     return conditional(starts & ~ops.Equal(trips, 0), [trips, *operands], run, skip)
 
 
-@op_replacement("ir.body-results", ops.If, ops.Loop, target="ir", once=True)
+@op_replacement("ir.body-results", ops.If, ops.Loop, **guard(after=["ir.idle-loops"], once=True))
 def body_results(node: Node) -> Sequence[Value]:
-    """At dynamic shapes, the runtime may resize a result's memory for a later tensor before that
-    result is read. It waits at a Slice whose bounds are computed, and drops one whose are not."""
+    """Each result of an If or a Loop passes a Slice of the whole, with computed bounds.
+
+    At dynamic shapes, the runtime may resize its memory for a later tensor before it is read. It
+    waits at such a Slice.
+    """
     return [
         ops.Slice(y, [0] * y.rank, ops.ShapeOf(y) + 1, [1] * y.rank, range(y.rank))
         if y.shape

@@ -2,6 +2,7 @@
 
 from moconv import ops
 from moconv.builtin.ir.passes.division import rounded_quotient
+from moconv.builtin.ir.passes.placement import expansion
 from moconv.errors import ConversionError
 from moconv.graph import Array, Graph, Node, Value, constant, types
 from moconv.graph.builder import build
@@ -14,9 +15,13 @@ _MOVING = (
 )  # fmt: skip
 
 
-@body_replacement("ir.fake-quantize", target="ir")
+@body_replacement("ir.fake-quantize", **expansion(before=["ir.dequantize"]))
 def fake_quantize(graph: Graph) -> Graph:
-    """A Quantize and its Dequantize become one layer, even where ops move the elements between."""
+    """`Dequantize(Quantize(x))` becomes `FakeQuantize(x)`, even where ops move the elements in
+    between.
+
+    The runtime computes in 8 bits only between such layers.
+    """
     changes = {}
     made: dict[tuple[object, ...], Value] = {}
     for node in graph.nodes_of(ops.Dequantize):
@@ -68,9 +73,12 @@ def _ends(scale: Value, zero: Value) -> list[Array]:
     return [(end - origin) * steps for end in zero.type.limits]
 
 
-@op_replacement("ir.dequantize", ops.Dequantize, target="ir")
+@op_replacement("ir.dequantize", ops.Dequantize, **expansion(before=["ir.quantize-in-floats"]))
 def dequantize(node: Node) -> Value:
-    """As arithmetic. Weights stay compressed, since the builder never folds their conversion."""
+    """`Dequantize(x, scale, zero)` becomes `(x - zero) * scale`. Weights stay compressed.
+
+    The IR has no such layer.
+    """
     x, scale, zero = node.inputs
     real = scale.type if x.type.bits <= 8 else types.f32
     x = cast(x, real)
@@ -82,16 +90,23 @@ def dequantize(node: Node) -> Value:
 @pattern_replacement(
     "ir.quantize-in-floats",
     Pattern(ops.Convert, Pattern(ops.Quantize, "x", "scale", "zero", shared=True)),
-    target="ir",
+    **expansion(before=["ir.quantize"]),
 )
 def quantize_in_floats(node: Node, x: Value, scale: Value, zero: Value) -> Value | None:
-    """Levels that only go back to floats take the quick way, which may round a tie otherwise."""
+    """A Quantize whose levels only go back to floats becomes arithmetic in floats.
+
+    No fault: it is quicker than the exact form, though it may round a tie otherwise.
+    """
     type = node.outputs[0].type
     return cast(_levels(x * scale**-1, zero), type) if type.is_float else None
 
 
-@op_replacement("ir.quantize", ops.Quantize, target="ir")
+@op_replacement("ir.quantize", ops.Quantize, **expansion())
 def quantize(node: Node) -> Value:
+    """`Quantize(x, scale, zero)` becomes `Clamp(Round(x / scale) + zero)`.
+
+    The IR has no such layer.
+    """
     x, scale, zero = node.inputs
     if zero.type.bits < 8:
         raise ConversionError(f"only constants can be held as {zero.type}")
