@@ -120,7 +120,7 @@ def tdnn_lstm(features=8, ivector=4, wide=16, projection=4, pdfs=10, delay=-3):
 
 
 def x_vector(features=8, wide=16, pooled=20, input_period=1, output_period=1, **pooling):
-    pooling = {"right_context": 10000, "num_log_count_features": 0} | pooling
+    pooling = {"left_context": 0, "right_context": 10000, "num_log_count_features": 0} | pooling
     config = Config(features)
     x = "input"
     for offsets in (range(-2, 3), (-2, 0, 2), (-3, 0, 3), (0,)):
@@ -131,6 +131,6 @@ def x_vector(features=8, wide=16, pooled=20, input_period=1, output_period=1, **
     )  # fmt: skip
     x = config.add(
         "StatisticsPooling", x, 2 * pooled, input_dim=1 + 2 * pooled, input_period=output_period,
-        left_context=0, output_stddevs="true", **pooling,
+        output_stddevs="true", **pooling,
     )  # fmt: skip
     return config.output(config.affine(f"Round({x}, {output_period})", wide, 2 * pooled))

@@ -42,7 +42,7 @@ def test_outputs_and_contexts_are_kaldis(name, factor, recipe):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"right_context": 60, "input_period": 2, "output_period": 6}], ids=str
+    "options", [{}, {"right_context": 96, "input_period": 2, "output_period": 6}], ids=str
 )
 def test_an_x_vector(options, recipe):
     """Under Kaldi's default floor, a constant column's deviation is the root of rounding noise."""
@@ -52,6 +52,13 @@ def test_an_x_vector(options, recipe):
     expected = forward("nnet3-xvector-compute", model, utterances, "--use-gpu=no")
     for frames, want in zip(utterances, expected, strict=True):
         assert_close(converted(frames), want)
+
+
+@pytest.mark.parametrize(("left", "right", "factor"), [(4, 0, 1), (0, 30, 3), (150, 150, 1)])
+def test_statistics_in_a_sliding_window_are_no_x_vector(left, right, factor, recipe):
+    model = recipe("x_vector", variance_floor=0.01, left_context=left, right_context=right)
+    converted = Converted(model, frame_subsampling_factor=factor)
+    assert_like_kaldi(converted, model, factor, [normal(20, 8), normal(200, 8)], ivector=None)
 
 
 def rows_of_products(model):

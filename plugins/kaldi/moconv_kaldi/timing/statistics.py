@@ -3,15 +3,26 @@
 from moconv import ConversionError
 from moconv_kaldi.limits import LONGEST_PERIOD, MOST_FRAMES, at_most
 from moconv_kaldi.network import Fields, Network
+from moconv_kaldi.timing.utterance import LEAST_X_VECTOR_FRAMES
 
 EXTRACTION, POOLING = "StatisticsExtractionComponent", "StatisticsPoolingComponent"
 _WINDOW = ("input_period", "left_context", "right_context")
+_LONGEST_CHUNK = 10_000
+"""The most frames that Kaldi's recipes make one x-vector of."""
 
 
 def is_x_vector(network: Network, features: str, outputs: list[str]) -> bool:
-    """Whether the outputs see the features, and only through pooling."""
+    """Whether the outputs see the features only through pooling, and that takes the utterance."""
     seen, unpooled = network.downstream([features]), network.downstream([features], stops=[POOLING])
-    return all(name in seen and name not in unpooled for name in outputs)
+    return all(name in seen and name not in unpooled for name in outputs) and any(
+        _takes_the_utterance(Fields(node.attributes)) for _, node in network.each(POOLING)
+    )
+
+
+def _takes_the_utterance(pooling: Fields) -> bool:
+    """An x-vector's window starts at its one row, frame 0. A sliding one is short or looks back."""
+    least = _LONGEST_CHUNK if pooling["left_context"] else LEAST_X_VECTOR_FRAMES
+    return bool(pooling["right_context"] + pooling["input_period"] >= least)
 
 
 def pool_utterances(network: Network) -> None:
