@@ -5,7 +5,7 @@ from typing import Literal
 
 from moconv import ops
 from moconv.graph import Value
-from moconv.lowerings import activations
+from moconv.lowerings import accurate, activations
 from moconv.lowerings.basics import cast, per_channel
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
@@ -17,7 +17,7 @@ _PLAIN: dict[str, Callable[[Value], Value]] = {
     "relu": ops.ReLU, "sigmoid": ops.Sigmoid, "tanh": ops.Tanh, "mish": ops.Mish,
     "hardswish": ops.HSwish,
     "hardsigmoid": activations.hard_sigmoid,
-    "log_sigmoid": lambda x: -ops.SoftPlus(-x),
+    "log_sigmoid": lambda x: -accurate.softplus(-x),
     "relu6": activations.relu6,
     "selu": activations.selu,
     "silu": activations.swish,
@@ -61,7 +61,8 @@ def celu(x: Value, alpha: float = 1) -> Value:
 
 @extractor("aten.softplus")
 def softplus(x: Value, beta: float = 1, threshold: float = 20) -> Value:
-    return ops.Select(x * beta > threshold, x, ops.SoftPlus(x * beta) / beta)
+    x = accurate.at_least_f32(x)
+    return ops.Select(x * beta > threshold, x, accurate.softplus(x * beta) / beta)
 
 
 @extractor("aten.threshold")

@@ -1,25 +1,26 @@
 """Arithmetic, comparisons and logic."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
-from math import inf, log
+from math import inf
 from typing import Literal
 
 from moconv import ops
 from moconv.graph import Op, Value, types
-from moconv.lowerings.arithmetic import (
-    atan2,
-    expm1,
-    floor_divide,
-    log1p,
-    power,
-    trunc,
-    truncate_divide,
+from moconv.lowerings.accurate import (
+    at_least_f32,
+    erfc,
+    floor_quotient,
+    fmod,
+    logarithm,
+    remainder,
 )
+from moconv.lowerings.arithmetic import atan2, expm1, log1p, power, trunc, truncate_divide
 from moconv.lowerings.basics import cast
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
-from moconv_torch.extractors.conventions import Number, promoted, result_type, typed
+from moconv_torch.extractors.conventions import Number, is_scalar, promoted, result_type, typed
 
 extractor = Extractors(by_name=True)
 
@@ -29,12 +30,11 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
     "erf": ops.Erf, "exp": ops.Exp, "expm1": expm1, "floor": ops.Floor, "log": ops.Log,
     "log1p": log1p, "logical_not": ops.LogicalNot, "neg": ops.Negative, "round": ops.Round,
     "sign": ops.Sign, "sin": ops.Sin, "sinh": ops.Sinh, "sqrt": ops.Sqrt, "tan": ops.Tan,
-    "trunc": trunc,
+    "trunc": trunc, "erfc": erfc,
     "bitwise_not": lambda x: ~x if x.type is types.boolean else ops.BitwiseNot(x),
-    "erfc": lambda x: 1 - ops.Erf(x),
-    "exp2": lambda x: ops.Exp(x * log(2)),
-    "log10": lambda x: ops.Log(x) / log(10),
-    "log2": lambda x: ops.Log(x) / log(2),
+    "exp2": lambda x: ops.Power(2, x),
+    "log10": lambda x: logarithm(x, 10),
+    "log2": lambda x: logarithm(x, 2),
     "reciprocal": lambda x: 1 / x,
     "rsqrt": lambda x: 1 / ops.Sqrt(x),
     "square": lambda x: x * x,
@@ -43,17 +43,23 @@ _TESTS: dict[str, Callable[[Value], Value]] = {
     "isinf": ops.IsInf, "isnan": ops.IsNaN, "isfinite": lambda x: ops.Abs(x) < inf,
 }  # fmt: skip
 _BINARY: dict[str, Callable[[Value, Value], Value]] = {
-    "atan2": atan2, "floor_divide": floor_divide, "fmod": ops.Mod, "maximum": ops.Maximum,
-    "minimum": ops.Minimum, "mul": ops.Multiply, "remainder": ops.FloorMod,
-    "true_divide": ops.Divide, "logical_and": ops.LogicalAnd, "logical_or": ops.LogicalOr,
+    "atan2": atan2, "fmod": fmod, "remainder": remainder, "maximum": ops.Maximum,
+    "minimum": ops.Minimum, "logical_and": ops.LogicalAnd, "logical_or": ops.LogicalOr,
     "logical_xor": ops.LogicalXor, "bitwise_and": ops.BitwiseAnd, "__and__": ops.BitwiseAnd,
     "bitwise_or": ops.BitwiseOr, "__or__": ops.BitwiseOr, "bitwise_xor": ops.BitwiseXor,
     "__xor__": ops.BitwiseXor,
+}  # fmt: skip
+_SCALING: dict[str, Callable[[Value, Value], Value]] = {
+    "floor_divide": floor_quotient, "mul": ops.Multiply, "true_divide": ops.Divide,
 }  # fmt: skip
 _ON_BOOLEANS: dict[object, Op] = {
     ops.Add: ops.LogicalOr, ops.Maximum: ops.LogicalOr, ops.BitwiseOr: ops.LogicalOr,
     ops.Multiply: ops.LogicalAnd, ops.Minimum: ops.LogicalAnd, ops.BitwiseAnd: ops.LogicalAnd,
     ops.BitwiseXor: ops.LogicalXor,
+}  # fmt: skip
+_LARGEST = {
+    types.f16: 65504.0, types.bf16: (2 - 2**-7) * 2**127, types.f32: types.LARGEST_F32,
+    types.f64: sys.float_info.max,
 }  # fmt: skip
 COMPARISONS: dict[str, Callable[[Value, Value], Value]] = {
     "eq": ops.Equal, "ge": ops.GreaterEqual, "gt": ops.Greater, "le": ops.LessEqual, "lt": ops.Less,
@@ -88,6 +94,17 @@ def binary(
     return combined(formula, x, other, node)
 
 
+@extractor.each(_SCALING, prefix="aten.")
+def scale(
+    formula: Callable[[Value, Value], Value], x: Number, other: Number, node: SourceNode
+) -> Value:
+    """A scalar factor or divisor of 16-bit floats keeps its 32 bits, unlike a scalar term."""
+    type = result_type(node)
+    if type.is_float and type.bits < 32 and is_scalar(other):
+        return formula(at_least_f32(typed(x, type)), typed(other, types.f32))
+    return combined(formula, x, other, node)
+
+
 @extractor.each(COMPARISONS, prefix="aten.")
 def compare(formula: Callable[[Value, Value], Value], x: Value, other: Number) -> Value:
     return formula(*promoted(x, other))
@@ -116,8 +133,8 @@ def rsub(x: Value, other: Number, node: SourceNode, alpha: Number = 1) -> Value:
 def div(
     x: Value, other: Number, node: SourceNode, rounding_mode: Literal["", "floor", "trunc"] = ""
 ) -> Value:
-    divide = {"floor": floor_divide, "trunc": truncate_divide}.get(rounding_mode, ops.Divide)
-    return combined(divide, x, other, node)
+    divide = {"floor": floor_quotient, "trunc": truncate_divide}.get(rounding_mode, ops.Divide)
+    return scale(divide, x, other, node)
 
 
 @extractor("aten.pow")
@@ -127,11 +144,13 @@ def pow_(x: Number, exponent: Number, node: SourceNode) -> Value:
 
 @extractor("aten.addcmul")
 def addcmul(x: Value, tensor1: Value, tensor2: Value, node: SourceNode, value: Number = 1) -> Value:
-    return add(x, combined(ops.Multiply, tensor1, tensor2, node), node, value)
+    base, a, b = (at_least_f32(cast(y, result_type(node))) for y in (x, tensor1, tensor2))
+    return base + (a if value == 1 else a * typed(value, a.type)) * b
 
 
 @extractor("aten.lerp")
 def lerp(x: Value, end: Value, weight: Number) -> Value:
+    x, end = at_least_f32(x), at_least_f32(end)
     return x + typed(weight, x.type) * (end - x)
 
 
@@ -167,7 +186,7 @@ def nan_to_num(
 ) -> Value:
     if not x.type.is_float:
         return x
-    largest = 65504 if x.type is types.f16 else types.LARGEST_F32
+    largest = _LARGEST[x.type]
     ends = (
         typed(default if end is None else end, x.type)
         for end, default in ((posinf, largest), (neginf, -largest))

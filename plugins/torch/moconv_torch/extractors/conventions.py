@@ -30,17 +30,32 @@ def typed(x: Number, type: ElementType) -> Value:
 
 
 def promoted(*operands: Number) -> list[Value]:
-    """In one type: a float over an integer, and among those a tensor's over a scalar's."""
+    """In PyTorch's common type, to which a scalar wraps, and then in at least 32 bits."""
+    type = _common_type(operands)
+    wide = type if type.is_float or type.bits >= 32 else types.i32
+    values = (typed(x, types.i32 if type is types.boolean else type) for x in operands)
+    return [cast(x, wide) for x in values]
 
-    def precedence(x: Number) -> tuple[bool, bool, int, ElementType]:
-        if not isinstance(x, Value):
-            return isinstance(x, float), False, 0, types.f32 if isinstance(x, float) else types.i64
-        type = types.i32 if x.type is types.boolean else x.type
-        return type.is_float, x.shape != (), type.bits, type
 
-    type = max(map(precedence, operands), key=lambda key: key[:3])[3]
-    type = type if type.is_float or type.bits >= 32 else types.i32
-    return [typed(x, type) for x in operands]
+def _common_type(operands: Sequence[Number]) -> ElementType:
+    """A float's over an integer's, and among those a tensor's over a scalar's."""
+
+    def own_type(x: Number) -> ElementType:
+        return x.type if isinstance(x, Value) else types.f32 if isinstance(x, float) else types.i64
+
+    def precedence(x: Number) -> tuple[bool, bool, bool, bool]:
+        type, is_value = own_type(x), isinstance(x, Value)
+        return type.is_float, type.is_integer, not is_scalar(x), is_value
+
+    leading = max(map(precedence, operands))
+    rivals = {own_type(x) for x in operands if precedence(x) == leading}
+    if rivals in ({types.u8, types.i8}, {types.f16, types.bf16}):
+        return types.i16 if types.u8 in rivals else types.f32
+    return max(rivals, key=lambda type: type.bits)
+
+
+def is_scalar(x: Number) -> bool:
+    return not isinstance(x, Value) or x.shape == ()
 
 
 def axes_of(x: Value, dim: Axes) -> list[int]:

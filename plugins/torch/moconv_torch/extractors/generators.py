@@ -6,7 +6,7 @@ from moconv.lowerings.basics import arange, cast, shape_of, vector
 from moconv.lowerings.random import normal, uniform
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
-from moconv_torch.extractors.conventions import Number, Size, Sizes, promoted, result_type, typed
+from moconv_torch.extractors.conventions import Number, Size, Sizes, result_type, typed
 
 extractor = Extractors(by_name=True)
 
@@ -56,18 +56,32 @@ def scalar_tensor(s: Number, node: SourceNode) -> Value:
 
 
 @extractor("aten.arange")
-def arange_(end: Number, start: Number = 0, step: Number = 1) -> Value:
-    limits = promoted(start, end, step)
-    if not limits[0].type.is_float:
-        return ops.Range(*limits, output_type=limits[0].type)
-    first, last, stride = (typed(x, types.f64) for x in (start, end, step))
-    return first + arange(cast(ops.Ceiling((last - first) / stride), types.i64), types.f64) * stride
+def arange_(end: Number, node: SourceNode, start: Number = 0, step: Number = 1) -> Value:
+    """Integers count from a truncated start by a truncated step. For int64 the end is cut too."""
+    type, limits = result_type(node), (start, end, step)
+    has_float = any(
+        x.type.is_float if isinstance(x, Value) else isinstance(x, float) for x in limits
+    )
+    if type is types.i64 or not has_float:
+        return ops.Range(*(typed(x, types.i64) for x in limits), output_type=types.i64)
+    first, last, stride = (typed(x, types.f64) for x in limits)
+    count = cast(ops.Ceiling((last - first) / stride), types.i64)
+    if type.is_integer:
+        return typed(start, types.i64) + arange(count) * typed(step, types.i64)
+    return first + arange(count, types.f64) * stride
 
 
 @extractor("aten.linspace")
-def linspace(start: Number, end: Number, steps: Size) -> Value:
-    first, last, count = (typed(x, types.f32) for x in (start, end, steps))
-    return first + arange(steps, types.f32) * (last - first) / ops.Maximum(count - 1, 1)
+def linspace(start: Number, end: Number, steps: Size, node: SourceNode) -> Value:
+    """The second half counts back from the end, so that both ends are exact."""
+    type = result_type(node)
+    wide = types.f64 if type.is_integer or type is types.f64 else types.f32
+    first, last = (cast(typed(x, type), wide) for x in (start, end))
+    count, places = typed(steps, types.i64), arange(steps)
+    step = (last - first) / cast(ops.Maximum(count - 1, 1), wide)
+    rising = first + step * cast(places, wide)
+    falling = last - step * cast(count - 1 - places, wide)
+    return ops.Select(places < ops.Maximum(count / 2, 1), rising, falling)
 
 
 @extractor("aten.eye")

@@ -185,7 +185,7 @@ def diagonal_(x: Value, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Value:
     x = transpose(x, [*(axis for axis in range(x.rank) if axis not in pair), *pair])
     row, column, width = max(-offset, 0), max(offset, 0), size(x, -1)
     steps = arange(ops.Minimum(size(x, -2) - row, width - column))
-    flat = ops.Reshape(x, [*[0] * (x.rank - 2), -1], special_zero=True)
+    flat = ops.Reshape(x, vector(sizes(x, range(x.rank - 2)), size(x, -2) * width))
     return ops.Gather(flat, (steps + row) * width + steps + column, -1)
 
 

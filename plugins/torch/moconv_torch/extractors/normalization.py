@@ -3,6 +3,7 @@
 from moconv import ops
 from moconv.graph import Value, types
 from moconv.lowerings import normalization
+from moconv.lowerings.accurate import at_least_f32
 from moconv.lowerings.basics import cast
 from moconv.lowerings.normalization import scale_and_shift
 from moconv.plugin import Extractors
@@ -63,9 +64,12 @@ def layer_norm(
 
 @extractor("aten.rms_norm")
 def rms_norm(
-    x: Value, normalized_shape: Sizes, weight: Value | None = None, eps: float = 2**-23
+    x: Value, normalized_shape: Sizes, weight: Value | None = None, eps: float | None = None
 ) -> Value:
-    y = normalization.rms_norm(cast(x, types.f32), range(-len(normalized_shape), 0), eps)
+    """The default `eps` is the resolution of the type in which it computes."""
+    if eps is None:
+        eps = 2**-52 if x.type is types.f64 else 2**-23
+    y = normalization.rms_norm(at_least_f32(x), range(-len(normalized_shape), 0), eps)
     return scale_and_shift(cast(y, x.type), weight, None)
 
 

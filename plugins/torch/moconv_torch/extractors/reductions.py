@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from moconv import ops
 from moconv.graph import Op, Value, types
+from moconv.lowerings.accurate import at_least_f32
 from moconv.lowerings.arithmetic import log_sum_exp
 from moconv.lowerings.basics import cast, concat, element_count, size, sizes, slice_axis
 from moconv.lowerings.ranking import argmax_or_argmin
@@ -21,16 +22,21 @@ def _reduced(op: Op, x: Value, dim: Axes, keepdim: bool) -> Value:
     return op(x, axes_of(x, dim), keep_dims=keepdim) if x.rank else x
 
 
-_REDUCTIONS = {
-    "all": ops.ReduceLogicalAnd, "any": ops.ReduceLogicalOr, "mean": ops.ReduceMean,
-    "prod": ops.ReduceProd, "sum": ops.ReduceSum,
-}  # fmt: skip
+_REDUCTIONS = {"mean": ops.ReduceMean, "prod": ops.ReduceProd, "sum": ops.ReduceSum}
+_OF_BOOLEANS = {ops.ReduceProd: ops.ReduceLogicalAnd, ops.ReduceSum: ops.ReduceLogicalOr}
 
 
 @extractor.each(_REDUCTIONS, prefix="aten.")
 def reduction(op: Op, x: Value, node: SourceNode, dim: Axes = (), keepdim: bool = False) -> Value:
-    x = cast(x, types.boolean if "Logical" in op.name else result_type(node))
-    return _reduced(op, x, dim, keepdim)
+    x = cast(x, result_type(node))
+    return _reduced(_OF_BOOLEANS[op] if x.type is types.boolean else op, x, dim, keepdim)
+
+
+@extractor.each({"aten.all": ops.ReduceLogicalAnd, "aten.any": ops.ReduceLogicalOr})
+def logical_reduction(op: Op, x: Value, dim: Axes | None = None, keepdim: bool = False) -> Value:
+    """Unlike the others, it reduces nothing over an empty list of axes."""
+    x = cast(x, types.boolean)
+    return x if dim == () else _reduced(op, x, () if dim is None else dim, keepdim)
 
 
 def _as_numbers(x: Value) -> Value:
@@ -71,6 +77,7 @@ def spread(
     correction: float | None = None,
     keepdim: bool = False,
 ) -> tuple[Value, Value]:
+    x = at_least_f32(x)
     squares = _reduced(
         ops.ReduceSum, (x - _reduced(ops.ReduceMean, x, dim, True)) ** 2, dim, keepdim
     )
@@ -80,7 +87,10 @@ def spread(
 
 
 @extractor("aten.linalg_vector_norm")
-def vector_norm(x: Value, ord: float = 2, dim: Axes = (), keepdim: bool = False) -> Value:
+def vector_norm(
+    x: Value, node: SourceNode, ord: float = 2, dim: Axes = (), keepdim: bool = False
+) -> Value:
+    x = at_least_f32(cast(x, result_type(node)))
     if op := {1: ops.ReduceSum, 2: ops.ReduceL2, inf: ops.ReduceMax, -inf: ops.ReduceMin}.get(ord):
         return _reduced(op, ops.Abs(x), dim, keepdim)
     if ord == 0:
@@ -89,13 +99,13 @@ def vector_norm(x: Value, ord: float = 2, dim: Axes = (), keepdim: bool = False)
 
 
 @extractor("aten.norm")
-def norm(x: Value, p: float = 2, dim: Axes = (), keepdim: bool = False) -> Value:
-    return vector_norm(x, p, dim, keepdim)
+def norm(x: Value, node: SourceNode, p: float = 2, dim: Axes = (), keepdim: bool = False) -> Value:
+    return vector_norm(x, node, p, dim, keepdim)
 
 
 @extractor("aten.logsumexp")
-def logsumexp(x: Value, dim: Axes, keepdim: bool = False) -> Value:
-    return log_sum_exp(x, axes_of(x, dim), keepdim)
+def logsumexp(x: Value, dim: Axes, node: SourceNode, keepdim: bool = False) -> Value:
+    return log_sum_exp(at_least_f32(cast(x, result_type(node))), axes_of(x, dim), keepdim)
 
 
 @extractor("aten.cumsum")

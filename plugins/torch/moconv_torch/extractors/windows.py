@@ -95,6 +95,8 @@ def avg_pool(
     ceil_mode: bool = False,
     count_include_pad: bool = True,
 ) -> Value:
+    if not x.type.is_float:
+        raise ConversionError("an average of integers is not supported. Cast them to float first.")
     window = _window(kernel_size, stride, padding, (1,), rank := _rank_of(node))
     return _batched(
         x, rank, lambda x: pooling.average_pool(x, window, count_include_pad, ceil_mode)
@@ -125,7 +127,7 @@ def im2col(x: Value, kernel_size: Ints, dilation: Ints, padding: Ints, stride: I
         y = x
         for at in (1, 0):
             y = ops.Gather(pad_axis(y, 2 + at, *window.pads(x, at)), window.cells(x, at), 2 + at)
-        shape = vector(size(x, 0), size(x, 1) * prod(window.kernel), -1)
+        shape = vector(size(x, 0), size(x, 1) * prod(window.kernel), size(y, 2) * size(y, 4))
         return ops.Reshape(transpose(y, [0, 1, 3, 5, 2, 4]), shape)
 
     return _batched(x, 2, apply)
