@@ -25,20 +25,26 @@ class Function(torch.nn.Module):
         return tree_leaves(self.function(x, *self.layers))
 
 
+def converted(function, x, axes=None, layers=(), core=False, **exporting):
+    """`axes` are the open ones: a list, or a dict of `Dim`s."""
+    if not isinstance(axes, dict):
+        axes = dict.fromkeys(axes or (), torch.export.Dim.AUTO)
+    with warnings.catch_warnings(action="ignore"):
+        module = Function(function, layers).eval()
+        program = torch.export.export(module, (x.clone(),), dynamic_shapes=(axes,), **exporting)
+        return moconv.convert(program.run_decompositions() if core else program, registry=REGISTRY)
+
+
+def expected(function, x, layers=()):
+    with torch.no_grad():
+        results = Function(function, layers).eval()(x.clone())
+    return [torch.as_tensor(result).detach().numpy() for result in results]
+
+
 def check(function, x, *others, layers=(), core=False, tolerance=2e-4):
     """Axes in which the other inputs differ are exported as dynamic."""
-    module = Function(function, layers).eval()
-    axes = {
-        at: torch.export.Dim.AUTO
-        for y in others
-        for at in range(x.ndim)
-        if x.shape[at] != y.shape[at]
-    }
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.export.export(module, (x.clone(),), dynamic_shapes=(axes,))
-        model = moconv.convert(program.run_decompositions() if core else program, registry=REGISTRY)
+    axes = [at for y in others for at in range(x.ndim) if x.shape[at] != y.shape[at]]
+    model = converted(function, x, axes, layers, core)
     for y in (x, *others):
-        with torch.no_grad():
-            wanted = [torch.as_tensor(result).detach().numpy() for result in module(y.clone())]
-        check_conversion(model, [y.numpy()], wanted, tolerance)
+        check_conversion(model, [y.numpy()], expected(function, y, layers), tolerance)
     return model

@@ -1,18 +1,18 @@
 """Reads an exported program into source records."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
-from math import inf
 from pathlib import Path
 from typing import Any
 
 from moconv import ConversionError, UsageError
-from moconv.graph import Dim, Range, SourceFile, Tensor, types
+from moconv.graph import Dim, SourceFile, Tensor, types
 from moconv.graph.dims import bounds
 from moconv.source import Port, SourceGraph, SourceModel, SourceNode
+from moconv_torch.assumptions import range_of
 from moconv_torch.files.archive import ELEMENT_TYPES, Archive, opened
-from moconv_torch.guards import conditions, guarded, unguarded
+from moconv_torch.formulas import Sizes, formula_of, parsed, symbol_in
+from moconv_torch.guards import GuardReader, guarded, within_cut
 from moconv_torch.records import GraphReader, names_in
 from moconv_torch.writes import alias
 
@@ -27,21 +27,24 @@ _STORED = {
 def read(path: Path, **for_exporting: Any) -> SourceModel:
     file = SourceFile(path)
     with opened(file) as archive:
-        graph, declared = _graph(archive)
+        graph, declared, checks = _graph(archive)
     model = SourceModel(
         graph, [file], declared.get, check_inputs=partial(_check_sizes, graph.inputs)
     )
 
     def between(inputs: Sequence[Port], outputs: Sequence[str]) -> SourceModel:
-        """The guards would keep inputs that a cut has replaced."""
-        is_cut = {port.name for port in inputs} - {port.name for port in graph.inputs}
-        nodes = unguarded(graph.nodes) if is_cut else graph.nodes
+        """The outputs get the checks, save those that would keep an input which a cut drops."""
+        ends = {port.name for port in (*graph.inputs, *inputs)}
+        is_whole = len(ends) == len(graph.inputs) and set(outputs) <= set(graph.outputs)
+        kept = checks if is_whole else within_cut(checks, graph.nodes, ends, outputs)
+        nodes = guarded(graph.nodes, [name for name in outputs if name not in ends], kept)
         return model._replace(graph=graph._replace(nodes=nodes, outputs=outputs))
 
     return model._replace(normalize=between)
 
 
-def _graph(archive: Archive) -> tuple[SourceGraph, dict[str, Port]]:
+def _graph(archive: Archive) -> tuple[SourceGraph, dict[str, Port], list[str]]:
+    """With what the file declares of each tensor, and the names of the conditions to check."""
     program = archive.program
     if (version := program["schema_version"]["major"]) != _SCHEMA:
         raise ConversionError(f"its schema is version {version}, not {_SCHEMA}. Use PyTorch 2.13.")
@@ -70,10 +73,10 @@ def _graph(archive: Archive) -> tuple[SourceGraph, dict[str, Port]]:
                 constants[name] = tensor
             else:
                 nodes.append(SourceNode(name, tensor, (), [name], {}))
-    reader = GraphReader(nodes)
+    reader = GraphReader(nodes, sizes := Sizes(body))
     results = reader.read(body)
     changed = [name for name in constants if reader.writes.is_written(name)]
-    checks = conditions(program.get("guards_code", ()), arguments, nodes)
+    checks = GuardReader(program, arguments, nodes).read(sizes) + reader.assertions
     outputs: list[str] = []
     for ((kind, spec),), names in zip(
         (x.items() for x in signature["output_specs"]), results, strict=True
@@ -83,26 +86,22 @@ def _graph(archive: Archive) -> tuple[SourceGraph, dict[str, Port]]:
         elif kind == "user_output":
             for name, stored in zip(names, names_in(spec["arg"]), strict=True):
                 outputs.append(output := f"output_{len(outputs)}")
-                nodes.append(guarded(name, checks, output) if checks else alias(name, output))
+                nodes.append(alias(name, output))
                 declared[output] = declared.get(stored, Port(""))._replace(name=output)
     if changed:
         raise ConversionError(
             f"it changes {changed[0]!r} as it runs, and state is not supported. "
             "Call .eval() before exporting, or pass the state in and out."
         )
-    return SourceGraph(nodes, inputs, outputs, constants), declared
+    return SourceGraph(nodes, inputs, outputs, constants), declared, checks
 
 
 def _dim(size: Any, known: dict[str, Dim], program: Any) -> Dim:
-    """An expression is never evaluated. PyTorch's least size of 2 only simplifies its proofs."""
+    """Sizes with one formula are one range."""
     if "as_int" in size:
         return int(size["as_int"])
-    text = size["as_expr"]["expr_str"]
-    if text not in known:
-        name = symbol[1] if (symbol := re.fullmatch(r"Symbol\('(\w+)'[^()]*\)", text)) else ""
-        limits = program["range_constraints"].get(name, {})
-        low, high = int(limits.get("min_val") or 0), int(limits.get("max_val") or 2**31)
-        known[text] = Range(low if low > 2 else 0, high if high < 2**31 - 1 else inf, name)
+    if (text := formula_of(size)) not in known:
+        known[text] = range_of(symbol_in(parsed(text)) or "", program["range_constraints"])
     return known[text]
 
 

@@ -5,21 +5,19 @@ from typing import Any
 
 from moconv.graph import ElementType, Ints, types
 from moconv.source import Input, Port, SourceGraph, SourceNode
-from moconv_torch.files.archive import ELEMENT_TYPES, is_contiguous
+from moconv_torch.assumptions import is_about_strides
+from moconv_torch.files.archive import ELEMENT_TYPES
+from moconv_torch.formulas import Sizes, formula_of, parsed, sampled
+from moconv_torch.guards import guarded
+from moconv_torch.views import VIEWS_OF_EACH, has_out_argument, is_view, is_whole
 from moconv_torch.writes import Writes, alias
 
 _WITHOUT_EFFECT = {
     "copy", "cudnn_enable", "cudnn_enabled", "device", "implicit", "layout", "memory_format",
     "non_blocking", "pin_memory", "requires_grad", "sparse", "sparse_grad",
 }  # fmt: skip
-_VIEWS = {
-    "_unsafe_view", "alias", "alpha_dropout", "as_strided", "broadcast_to", "chunk", "detach",
-    "diagonal", "dropout", "expand", "expand_as", "feature_dropout", "movedim", "mT", "narrow",
-    "numpy_T", "permute", "select", "slice", "split", "split_with_sizes", "squeeze", "swapaxes",
-    "t", "transpose", "unbind", "unflatten", "unfold", "unsqueeze", "view", "view_as",
-}  # fmt: skip
-_RESHAPES_IN_PLACE = {"detach", "squeeze", "t", "transpose", "unsqueeze"}
 _WRAPPERS = ("higher_order.wrap_with_set_grad_enabled", "higher_order.wrap_with_autocast")
+_GROWING = ("_operator.mul", "_operator.pow")
 _SCALAR_TYPES = {"sym_int": types.i64, "sym_float": types.f64, "sym_bool": types.boolean}
 
 
@@ -46,9 +44,11 @@ def _value(argument: Any, refer: Callable[[str], object]) -> Any:
 
 
 class GraphReader:
-    def __init__(self, nodes: list[SourceNode]) -> None:
-        self._nodes = nodes
+    def __init__(self, nodes: list[SourceNode], sizes: Sizes) -> None:
+        self._nodes, self._sizes = nodes, sizes
         self.writes = Writes(nodes)
+        self.assertions: list[str] = []
+        """The names of the conditions that the program checks as it runs."""
 
     def read(self, graph: Any, prefix: str = "", given: Sequence[str] = ()) -> list[list[str]]:
         """Adds its nodes, and returns the names in each of its outputs."""
@@ -62,6 +62,8 @@ class GraphReader:
         for node in graph["nodes"]:
             target = node["target"].removeprefix("torch.ops.")
             outputs = [x for item in node["outputs"] for x in names_in(item)]
+            if target.startswith("aten._assert_scalar"):
+                self.assertions += map(name, self._asserted(graph, node))
             if not outputs and target.startswith(("aten._assert", "aten.sym_constrain")):
                 continue
             if target in _WRAPPERS and not _casts_automatically(target, node):
@@ -74,6 +76,19 @@ class GraphReader:
                 self._add(graph, target, node, outputs, name)
         results = [[name(x) for x in names_in(item)] for item in graph["outputs"]]
         return results if prefix else [list(map(self.writes.current, names)) for names in results]
+
+    def _asserted(self, graph: Any, node: Any) -> list[str]:
+        formulas = graph["sym_bool_values"]
+        return [
+            name
+            for name in names_in(node["inputs"][0]["arg"])
+            if not is_about_strides(parsed(formula_of(formulas[name])), self._sizes)
+        ]
+
+    def _may_overflow(self, number: Any) -> bool:
+        """Whether a computed integer may be larger than any tensor's count of elements."""
+        samples = sampled(parsed(formula_of(number)))
+        return not samples or not self._sizes.counts_elements(samples)
 
     def _inlined(self, node: Any, name: Callable[[str], str], label: str) -> list[str]:
         arguments = [item["arg"] for item in node["inputs"]]
@@ -91,16 +106,18 @@ class GraphReader:
             inputs.append(stored)
             return Input(len(inputs) - 1)
 
-        attributes = {}
+        attributes: dict[str, Any] = {}
         for at, item in enumerate(node["inputs"]):
             key = "x" if item["name"] in ("self", "input") else item["name"] or f"argument_{at}"
             if "as_graph" in item["arg"]:
-                attributes[key] = _body(item["arg"]["as_graph"]["graph"])
+                attributes[key] = _body(item["arg"]["as_graph"]["graph"], self._sizes)
             elif "as_none" not in item["arg"] and not _is_implied(operator, key):
                 attributes[key] = _value(item["arg"], refer)
         tensors = graph["tensor_values"]
-        if operator == "aten.as_strided" and not _is_whole(tensors[inputs[0]]):
+        if operator == "aten.as_strided" and not is_whole(tensors[inputs[0]]):
             operator += " of a view"
+        if operator in _GROWING and (number := graph["sym_int_values"].get(outputs[0])):
+            attributes["may_overflow"] = self._may_overflow(number)
         record = SourceNode(
             name(outputs[0]) if outputs else operator,
             operator,
@@ -109,17 +126,21 @@ class GraphReader:
             attributes,
             types=[_type(graph, x) for x in outputs],
         )
-        kind = operator.removeprefix("aten.")
-        if not outputs or "out" in attributes:
+        kind = operator.removeprefix("aten.").removesuffix(" of a view")
+        shares_memory = is_view(kind, node, *(tensors.get(x) for x in (*inputs[:1], *outputs[:1])))
+        if not outputs or has_out_argument(node):
             self.writes.refuse_writing(record)
-        elif is_in_place and kind in _RESHAPES_IN_PLACE:
+        elif shares_memory and is_in_place:
             self.writes.reshape(record)
-        elif is_in_place and kind not in _VIEWS:
+        elif shares_memory:
+            self.writes.view(record, of_each=kind in VIEWS_OF_EACH)
+        elif is_in_place:
             self.writes.write(record)
-        elif kind in _VIEWS or _is_view_here(
-            kind, node, *(tensors.get(x) for x in (*inputs[:1], *outputs[:1]))
-        ):
-            self.writes.view(record)
+        elif len(outputs) == 1 and (shape := _empty_shape(tensors.get(outputs[0]))):
+            # Many of the runtime's ops cannot take a tensor without elements.
+            self.writes.add(
+                record._replace(operator="aten.empty", inputs=(), attributes={"size": shape})
+            )
         else:
             self.writes.add(record)
 
@@ -147,39 +168,23 @@ def _casts_automatically(target: str, node: Any) -> bool:
     return target.endswith("autocast") and node["inputs"][2]["arg"] != {"as_bool": False}
 
 
-def _body(graph: Any) -> SourceGraph:
+def _body(graph: Any, sizes: Sizes) -> SourceGraph:
     nodes: list[SourceNode] = []
-    results = [x for names in GraphReader(nodes).read(graph) for x in names]
-    nodes += [alias(name, f"#{at}") for at, name in enumerate(results)]
+    reader = GraphReader(nodes, sizes)
+    results = [x for names in reader.read(graph) for x in names]
+    outputs = [f"#{at}" for at in range(len(results))]
+    nodes += map(alias, results, outputs)
     inputs = [Port(name) for item in graph["inputs"] for name in names_in(item)]
-    return SourceGraph(nodes, inputs, [f"#{at}" for at in range(len(results))], {})
+    return SourceGraph(guarded(nodes, outputs, reader.assertions), inputs, outputs, {})
+
+
+def _empty_shape(meta: Any) -> Ints | None:
+    """A tensor's shape, if that is fixed and has no elements."""
+    sizes = [size.get("as_int") for size in meta["sizes"]] if meta else []
+    return tuple(sizes) if 0 in sizes and None not in sizes else None
 
 
 def _type(graph: Any, name: str) -> ElementType | None:
     if name in graph["tensor_values"]:
         return ELEMENT_TYPES.get(graph["tensor_values"][name]["dtype"])
     return next((x for kind, x in _SCALAR_TYPES.items() if name in graph[f"{kind}_values"]), None)
-
-
-def _example(meta: Any, key: str) -> Ints:
-    """The sizes or strides that a tensor had for the example input."""
-    numbers = (x["as_expr"]["hint"] or {"as_int": -1} if "as_expr" in x else x for x in meta[key])
-    return tuple(x["as_int"] for x in numbers)
-
-
-def _is_dense(meta: Any) -> bool:
-    return is_contiguous(_example(meta, "sizes"), _example(meta, "strides"))
-
-
-def _is_whole(meta: Any) -> bool:
-    return _is_dense(meta) and meta["storage_offset"] == {"as_int": 0}
-
-
-def _is_view_here(kind: str, node: Any, source: Any = None, result: Any = None) -> bool:
-    """Some operators copy only when they must, which the strides give away."""
-    if kind in ("reshape", "reshape_as", "flatten"):
-        return _is_dense(source) == _is_dense(result)
-    if kind in ("contiguous", "to", "type_as"):
-        is_forced = any(x["name"] == "copy" and x["arg"]["as_bool"] for x in node["inputs"])
-        return not is_forced and all(source[key] == result[key] for key in ("dtype", "strides"))
-    return False

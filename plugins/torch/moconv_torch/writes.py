@@ -18,12 +18,13 @@ def alias(source: str, name: str) -> SourceNode:
 
 
 class _View(NamedTuple):
-    """The output of a node whose first input is `parent`."""
+    """The output of a node whose input at `place` is `parent`."""
 
     owner: str
     parent: str
     node: SourceNode
     output: int
+    place: int
 
 
 class Writes:
@@ -53,11 +54,13 @@ class Writes:
         self._nodes.append(node := node._replace(inputs=list(map(self.current, node.inputs))))
         return node
 
-    def view(self, node: SourceNode) -> None:
-        parent = self._same.get(node.inputs[0], node.inputs[0])
-        owner, node = self._owner(parent), self.add(node)
+    def view(self, node: SourceNode, of_each: bool = False) -> None:
+        """The results are views of the first input, or `of_each` input in turn."""
+        added = self.add(node)
         for at, name in enumerate(node.outputs):
-            self._views[name] = _View(owner, parent, node, at)
+            place = at if of_each else 0
+            parent = self._same.get(node.inputs[place], node.inputs[place])
+            self._views[name] = _View(owner := self._owner(parent), parent, added, at, place)
             self._taken[name, self._latest.get(owner, owner)] = name
 
     def reshape(self, node: SourceNode) -> None:
@@ -99,13 +102,13 @@ class Writes:
         return path[::-1]
 
     def _retaken(self, name: str, source: str, keeps_type: bool = True) -> str:
-        _, _, node, output = self._views[name]
+        _, _, node, output, place = self._views[name]
         outputs = [f"{x}#{len(self._nodes)}" for x in node.outputs]
         if node.operator in ("aten.to", "aten.type_as"):
             return source
         self._nodes.append(
             node._replace(
-                inputs=[source, *node.inputs[1:]],
+                inputs=[*node.inputs[:place], source, *node.inputs[place + 1 :]],
                 outputs=outputs,
                 types=node.types if keeps_type else (),
             )

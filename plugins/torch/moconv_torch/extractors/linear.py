@@ -1,14 +1,16 @@
 """Products of matrices, and attention."""
 
 from functools import reduce
+from string import digits
 from typing import Literal
 
 from moconv import ops
-from moconv.graph import Ints, Value
+from moconv.graph import Ints, Value, types
 from moconv.lowerings.attention import attention, mask_as_bias, relative_positions
-from moconv.lowerings.basics import size, sizes, slice_axis, unsqueeze, vector
+from moconv.lowerings.basics import cast, size, sizes, slice_axis, transpose, unsqueeze, vector
 from moconv.plugin import Extractors
 from moconv_torch.extractors.conventions import promoted
+from moconv_torch.extractors.movement import diagonal_
 
 extractor = Extractors(by_name=True)
 
@@ -58,7 +60,27 @@ def baddbmm(x: Value, batch1: Value, batch2: Value, beta: float = 1, alpha: floa
 
 @extractor("aten.einsum")
 def einsum(equation: str, tensors: tuple[Value, ...], path: Ints = ()) -> Value:
+    if len(tensors) == 1:
+        return _einsum_of_one(equation, tensors[0])
     return ops.Einsum(*tensors, equation=equation)
+
+
+def _einsum_of_one(equation: str, x: Value) -> Value:
+    """As diagonals, a sum and a transpose. It may be a view, which has to be exact for integers."""
+    given, arrow, wanted = equation.replace(" ", "").partition("->")
+    if not arrow:
+        wanted = "..." + "".join(sorted(c for c in given if c.isalpha() and given.count(c) == 1))
+    unnamed = digits[: x.rank - len(given.replace("...", ""))]
+    labels, wanted = (text.replace("...", unnamed) for text in (given, wanted))
+    for label in dict.fromkeys(labels):
+        while labels.count(label) > 1:
+            x = diagonal_(x, 0, first := labels.index(label), labels.index(label, first + 1))
+            labels = labels.replace(label, "", 2) + label
+    summed = [axis for axis, label in enumerate(labels) if label not in wanted]
+    kept = [label for label in labels if label in wanted]
+    if summed:
+        x = ops.ReduceSum(x if x.type.is_float else cast(x, types.i64), summed)
+    return transpose(x, list(map(kept.index, wanted)))
 
 
 @extractor("aten.scaled_dot_product_attention")

@@ -5,7 +5,8 @@ from functools import reduce
 
 from moconv import ConversionError, ops
 from moconv.graph import Value, types
-from moconv.lowerings.arithmetic import floor_divide, power
+from moconv.lowerings.accurate import floor_quotient, remainder
+from moconv.lowerings.arithmetic import power
 from moconv.lowerings.basics import (
     cast,
     element_count,
@@ -17,16 +18,18 @@ from moconv.lowerings.basics import (
 )
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
+from moconv_torch.assumptions import LARGEST_SIZE
 from moconv_torch.extractors.arithmetic import COMPARISONS, combined
-from moconv_torch.extractors.conventions import Number, promoted
+from moconv_torch.extractors.conventions import Number, promoted, typed
 from moconv_torch.guards import GUARDED
 
 extractor = Extractors(by_name=True)
 
+_SAFE_PRODUCT = 0.99 * LARGEST_SIZE  # its estimate may be computed in bfloat16
 _BINARY: dict[str, Callable[[Value, Value], Value]] = {
     "_operator.add": ops.Add, "_operator.sub": ops.Subtract, "_operator.mul": ops.Multiply,
-    "_operator.truediv": ops.Divide, "_operator.floordiv": floor_divide, "_operator.pow": power,
-    "_operator.mod": ops.FloorMod, "_operator.and_": ops.BitwiseAnd, "_operator.or_": ops.BitwiseOr,
+    "_operator.truediv": ops.Divide, "_operator.floordiv": floor_quotient, "_operator.pow": power,
+    "_operator.mod": remainder, "_operator.and_": ops.BitwiseAnd, "_operator.or_": ops.BitwiseOr,
     "torch.sym_max": ops.Maximum, "torch.sym_min": ops.Minimum,
 }  # fmt: skip
 _UNARY: dict[str, Callable[[Value], Value]] = {
@@ -40,13 +43,26 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
 
 @extractor.each(_BINARY)
 def binary(
-    formula: Callable[[Value, Value], Value], a: Number, b: Number, node: SourceNode
+    formula: Callable[[Value, Value], Value],
+    a: Number,
+    b: Number,
+    node: SourceNode,
+    may_overflow: bool = False,
 ) -> Value:
-    return combined(formula, a, b, node)
+    """A product that may pass 32 bits is checked, since the runtime would cut it to those."""
+    y = combined(formula, a, b, node)
+    if not may_overflow:
+        return y
+    fits = ops.Abs(formula(typed(a, types.f32), typed(b, types.f32))) < _SAFE_PRODUCT
+    if is_known_false(fits):
+        raise ConversionError("it multiplies sizes to a number beyond 32 bits")
+    return require(y, fits)
 
 
 @extractor.each(COMPARISONS, prefix="_operator.")
 def compare(formula: Callable[[Value, Value], Value], a: Number, b: Number) -> Value:
+    """An export writes 2**63 - 1 for "no bound", which the runtime can hold only as a float."""
+    a, b = (float(x) if isinstance(x, int) and abs(x) > LARGEST_SIZE else x for x in (a, b))
     return formula(*promoted(a, b))
 
 
@@ -82,4 +98,7 @@ def guarded(x: Value, checks: tuple[Value, ...]) -> Value:
         raise ConversionError(
             "PyTorch has assumed other sizes. Export it at the ones that you need."
         )
-    return require(x, holds)
+    y = require(x, holds)
+    if holds.known is None:
+        y.known = None  # or a writer would take a known result for a constant, and lose the check
+    return y
