@@ -141,3 +141,15 @@ def test_the_links_of_a_model_cache(sample, output, tmp_path):
         path.symlink_to(os.path.relpath(shutil.move(path, blobs / f"{at:040x}"), path.parent))
     assert convert(sample, tmp_path / "again").status == 0
     assert contents(tmp_path / "again") == contents(output)
+
+
+@pytest.mark.parametrize("moves_folder", [False, True])
+def test_a_link_may_not_lead_out_of_the_models_folder(moves_folder, sample, output, tmp_path):
+    if sample.companion is None or (moves_folder and sample.companion.parent == sample.file.parent):
+        pytest.skip("it has no such file")
+    link = sample.companion.parent if moves_folder else sample.companion
+    (inner := sample.file.parent / "inner").mkdir()
+    link.symlink_to(link.rename(inner / "target"))
+    assert convert(sample, output).status == 0
+    (inner / "target").symlink_to((inner / "target").rename(tmp_path / "private"))
+    assert "outside the model's folder" in refusal(sample, output)

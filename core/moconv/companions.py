@@ -1,4 +1,4 @@
-"""Finds the file that goes with another, for formats that have two."""
+"""Finds the files that go with a model's own, and keeps links from leading to any others."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -23,8 +23,24 @@ def companions(
     return next(filter(None, [*named, *map(beside, reversed(places))]), [])
 
 
-def only(paths: Sequence[Path], advice: str) -> Path | None:
-    if paths[1:]:
+def only(paths: Sequence[Path], model: Path, advice: str) -> Path | None:
+    """The one companion among these candidates, `confined` to the model's folder."""
+    if len(paths) > 1:
         names = ", ".join(repr(path.name) for path in paths[:8])
         raise ConversionError(f"several files may belong to it: {names}. {advice}")
-    return paths[0] if paths else None
+    return confined(paths[0], model) if paths else None
+
+
+def confined(path: Path, model: Path) -> Path:
+    """The path of a file that the user has not named, unless links lead it away from the model.
+
+    A downloaded folder could otherwise have any of the user's files copied into the output. A link
+    may end in the model's folder, or where the model's file really lies, as in a download cache.
+    """
+    target = path.resolve()
+    if not any(map(target.is_relative_to, (model.parent.resolve(), model.resolve().parent))):
+        raise ConversionError(
+            f"{str(path)!r} leads through a link to {str(target)!r}, which is outside the model's "
+            "folder. If that file belongs to the model, put it in place of the link."
+        )
+    return path

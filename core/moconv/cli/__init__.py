@@ -12,18 +12,27 @@ from io import TextIOWrapper
 
 from moconv.conversion.garbage import collection_paused
 
+_ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
 
 @contextmanager
 def _termination_as_interrupt() -> Iterator[None]:
-    """So that a plain `kill` also leaves no temporary files."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    """So that a plain `kill` or a closed terminal also leaves no temporary files."""
+    is_main = threading.current_thread() is threading.main_thread()
+    handled = [x for x in _ENDINGS if is_main and signal.getsignal(x) is signal.SIG_DFL]
+
+    def interrupt(*_: object) -> None:
+        for ending in handled:  # a terminal hangs up twice, which must not cut the cleaning short
+            signal.signal(ending, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for ending in handled:
+        signal.signal(ending, interrupt)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for ending in handled:
+            signal.signal(ending, signal.SIG_DFL)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

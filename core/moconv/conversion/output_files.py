@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from moconv.conversion.folder_lock import locked
 from moconv.errors import ConversionError
 
 
@@ -42,8 +43,9 @@ def replace_files(
             for fresh, path, away in zip(new, paths, old, strict=True)
             if path not in optional or fresh.stat().st_size
         ]
-        aside = [(path, away) for _, path, away in kept if os.path.lexists(path)]
-        _rename_all(aside + [(fresh, path) for fresh, path, _ in reversed(kept)])
+        with locked(paths[0].parent):  # or two saves could each put one of their files in place
+            aside = [(path, away) for _, path, away in kept if os.path.lexists(path)]
+            _rename_all(aside + [(fresh, path) for fresh, path, _ in reversed(kept)])
     except BaseException:
         _remove(new, new_folders)
         raise

@@ -34,10 +34,12 @@ def _find_pair(path: Path, input_proto: str | None) -> tuple[Path, Path | None]:
     if path.suffix.lower() == ".prototxt" or is_prototxt(SourceFile(path).head):
         if input_proto:
             raise UsageError("--input-proto goes with a .caffemodel file, not with a prototxt")
-        return path, only(companions(path, ".caffemodel"), "Convert the one that you want.")
+        return path, only(companions(path, ".caffemodel"), path, "Convert the one that you want.")
+    if input_proto:
+        return Path(input_proto), path
     advice = "Name the deploy prototxt with --input-proto."
-    found = [Path(input_proto)] if input_proto else companions(path, ".prototxt")
-    if proto := only([x for x in found if "deploy" in x.name.lower()] or found, advice):
+    found = companions(path, ".prototxt")
+    if proto := only([x for x in found if "deploy" in x.name.lower()] or found, path, advice):
         return proto, path
     raise ConversionError(f"there is no .prototxt file beside it. {advice}")
 

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from moconv import UsageError
 from moconv.source import Port, SourceGraph, SourceModel, SourceNode
 from moconv_tf import ends, variables
-from moconv_tf.files.checkpoint import find_prefix
 from moconv_tf.files.containers import open_container
 from moconv_tf.nesting import nested
 from moconv_tf.records import Records
@@ -38,9 +37,8 @@ def read(path: Path, **given: Any) -> SourceModel:
         inputs, outputs = ends.of_graph(records)
     else:
         inputs, outputs = ends.of_signature(records, container.signature)
-    checkpoint = options.input_checkpoint
-    prefix = container.prefix if checkpoint is None else find_prefix(Path(checkpoint))
-    files = [container.file, *variables.restore(records, container, prefix)]
+    checkpoint = None if options.input_checkpoint is None else Path(options.input_checkpoint)
+    files = [container.file, *variables.restore(records, container, checkpoint)]
     keys = {*outputs, *(port.name for port in inputs)}
 
     others = [port for port in records.inputs if port not in inputs]

@@ -8,7 +8,7 @@ from moconv import ConversionError
 from moconv.graph import SourceFile
 from moconv.source import SourceNode
 from moconv_tf import operators
-from moconv_tf.files.checkpoint import Checkpoint
+from moconv_tf.files.checkpoint import Checkpoint, find_prefix
 from moconv_tf.files.containers import Container
 from moconv_tf.main_op import MainOp
 from moconv_tf.records import Records
@@ -22,12 +22,12 @@ _ASSIGNED = (
 )
 
 
-def restore(records: Records, container: Container, prefix: Path | None) -> Sequence[SourceFile]:
-    """Variables become constants. Returns the files that hold them."""
+def restore(records: Records, container: Container, named: Path | None) -> Sequence[SourceFile]:
+    """Variables become constants, from any checkpoint that is `named`. Returns its files."""
     variables = [node for node in records.nodes if node.operator in operators.VARIABLES]
     if not variables:
         return []
-    checkpoint = None if prefix is None else Checkpoint(prefix)
+    checkpoint = _checkpoint(container, named)
     key_of = _key_finder(records, container, checkpoint) if checkpoint else None
     main_op = MainOp(records, container.main_op)
     records.nodes = [node for node in records.nodes if node.operator not in operators.VARIABLES]
@@ -47,6 +47,12 @@ def restore(records: Records, container: Container, prefix: Path | None) -> Sequ
         except ConversionError as error:
             records.nodes.append(refusal(node.name, error, [restored]))
     return checkpoint.files if checkpoint else []
+
+
+def _checkpoint(container: Container, named: Path | None) -> Checkpoint | None:
+    if named:
+        return Checkpoint(find_prefix(named), beside=None)
+    return Checkpoint(container.prefix, beside=container.file.path) if container.prefix else None
 
 
 def _key_finder(

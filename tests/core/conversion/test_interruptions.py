@@ -3,6 +3,8 @@
 import gc
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 
 import onnx
 import pytest
@@ -23,13 +25,14 @@ def stop(event, arguments):
     global steps
     if event in ("open", "os.rename", "os.remove") and ".moconv-" in str(arguments):
         steps -= 1
-        if steps == 0:
+        if steps == 0 or (steps < 0 and how == "SIGHUP"):
             os.kill(os.getpid(), getattr(signal, how))
 
 if how == "full":
     resource.setrlimit(resource.RLIMIT_FSIZE, (steps, steps))
 else:
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     sys.addaudithook(stop)
 main(sys.argv[3:])
 """
@@ -46,6 +49,8 @@ def contents(folder):
         ("full", 3000),
         *((x, n) for x in ("SIGINT", "SIGKILL") for n in range(1, 9)),
         ("SIGTERM", 2),
+        ("SIGHUP", 2),
+        ("SIGHUP", 5),
     ],
 )
 def test_the_pair_is_never_mixed(how, steps, tmp_path):
@@ -60,6 +65,40 @@ def test_the_pair_is_never_mixed(how, steps, tmp_path):
     if how == "SIGKILL":
         left = {name: data for name, data in left.items() if not name.endswith(".tmp")}
     assert left in pairs or (how == "SIGKILL" and "net.xml" not in left)
+
+
+def test_a_hangup_is_ignored_under_nohup(tmp_path):
+    script = SCRIPT.replace("SIG_DFL", "SIG_IGN")
+    arguments = ["SIGHUP", "2", "convert", write_onnx(tmp_path).model, "-o", tmp_path / "ir"]
+    subprocess.run([sys.executable, "-c", script, *arguments], check=True, capture_output=True)
+    assert contents(tmp_path / "ir").keys() == {"net.xml", "net.bin"}
+
+
+@pytest.mark.parametrize("rival", ["thread", "process"])
+def test_a_second_save_waits_for_the_first(rival, tmp_path, monkeypatch):
+    """The rival starts once the first save has put its weights in place, and has time to finish."""
+    source, output = write_onnx(tmp_path).model, tmp_path / "ir"
+    model, replace, rivals = moconv.convert(source), Path.replace, []
+    model.save(tmp_path / "halved", compress_to_fp16=True)
+
+    def save_halved():
+        if rival == "thread":
+            return model.save(output, compress_to_fp16=True)
+        command = [sys.executable, "-m", "moconv", "convert", source, "--compress-to-fp16"]
+        return subprocess.run([*command, "-o", output], check=True, capture_output=True)
+
+    def replace_and_pause(path, target):
+        replace(path, target)
+        if target.name == "net.bin" and not rivals:
+            rivals.append(None)
+            rivals[0] = pool.submit(save_halved)
+            wait(rivals, timeout=0.3 if rival == "thread" else 2)
+
+    monkeypatch.setattr(Path, "replace", replace_and_pause)
+    with ThreadPoolExecutor() as pool:
+        model.save(output)
+        rivals[0].result()
+    assert contents(output) == contents(tmp_path / "halved")
 
 
 @pytest.mark.parametrize(

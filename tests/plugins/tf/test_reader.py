@@ -76,6 +76,16 @@ def test_a_checkpoint_may_be_partitioned_otherwise_than_its_graph(tmp_path):
     assert_close(got, want)
 
 
+def test_a_checkpoint_that_the_user_names_may_be_linked_from_anywhere(tmp_path):
+    (folder := tmp_path / "model").mkdir()
+    want = trained(folder)
+    data = next(folder.glob("*.data-*"))
+    data.symlink_to(data.rename(tmp_path / "elsewhere"))
+    with pytest.raises(ConversionError, match="outside the model's folder"):
+        moconv.convert(folder / "model.ckpt.meta")
+    assert_close(converted(folder / "model.ckpt.meta", input_checkpoint=folder)[1][0], want)
+
+
 class Twins(tf.Module):
     """Two variables of one name, a captured constant, and a function that is called twice."""
 

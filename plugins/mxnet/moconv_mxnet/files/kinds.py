@@ -22,12 +22,12 @@ def find_pair(path: Path, input_symbol: str | None) -> tuple[Path, Path | None]:
         if input_symbol:
             raise UsageError("--input-symbol goes with a .params file, not with a symbol file")
         return path, only(
-            companions(path, ".params", _model_name), "Convert the one that you want."
+            companions(path, ".params", _model_name), path, "Convert the one that you want."
         )
     if input_symbol:
         return Path(input_symbol), path
     advice = "Name the symbol file with --input-symbol."
-    if symbol := only(companions(path, ".json", _model_name, _is_symbol_file), advice):
+    if symbol := only(companions(path, ".json", _model_name, _is_symbol_file), path, advice):
         return symbol, path
     raise ConversionError(f"there is no symbol file (NAME-symbol.json) beside it. {advice}")
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from moconv import ConversionError
+from moconv.companions import confined
 from moconv.graph import ElementType, FileRange, Ints, SourceFile, Tensor, types
 from moconv.protobuf import payload
 
@@ -119,5 +120,5 @@ class TensorReader:
                     f"its data is in {str(paths[0])!r}, which is missing. "
                     "Put that file beside the model."
                 )
-            self._external[location] = SourceFile(found[0])
+            self._external[location] = SourceFile(confined(found[0], self._model.path))
         return self._external[location]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from moconv import ConversionError
+from moconv.companions import confined
 from moconv.errors import within
 from moconv.graph import FileRange, SourceFile, Tensor
 from moconv_tf.files.schema import SCHEMA
@@ -30,8 +31,10 @@ def find_prefix(path: Path) -> Path:
 
 
 class Checkpoint:
-    def __init__(self, prefix: Path) -> None:
+    def __init__(self, prefix: Path, beside: Path | None) -> None:
+        """`beside` is the model's file that it was found by, unless the user has named it."""
         self._prefix = prefix
+        self._beside = beside
         self._shards: dict[int, SourceFile] = {}
         self._index = self._file(".index")
         with within(repr(str(self._index.path))):
@@ -53,7 +56,7 @@ class Checkpoint:
                 f"the checkpoint's file {str(path)!r} is missing. Put it there, or name the "
                 "checkpoint with --input-checkpoint."
             )
-        return SourceFile(path)
+        return SourceFile(confined(path, self._beside) if self._beside else path)
 
     def _entry(self, key: bytes) -> Any:
         if key not in self._entries:
