@@ -4,6 +4,9 @@ import subprocess
 
 import pytest
 
+import moconv
+from moconv.testing import read
+from tests.support.bfloat16 import check_in_bfloat16
 from tests.support.mxnet import PYTHON, arrays, check, compare, write_cases
 
 NEED_SOME_SIZES = ("indexing", "normalization")  # gather_nd's depth, and LRN's channels
@@ -19,6 +22,10 @@ def test_operators(tmp_path, subtests):
     cases = write_cases(tmp_path, "operators")
     check_all(subtests, cases)
     check_all(subtests, [c for c in cases if c.name not in NEED_SOME_SIZES], dynamic=True)
+    feed, wanted = arrays(tmp_path / "positions")
+    shapes = {name: [None] * x.ndim for name, x in feed.items()}
+    model = moconv.convert(tmp_path / "positions" / "net-0000.params", input=shapes)
+    check_in_bfloat16(read(model), feed, wanted.values())
 
 
 @pytest.mark.parametrize("kind", ["convolution", "deconvolution", "pooling", "reshape"])

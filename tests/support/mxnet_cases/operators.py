@@ -393,6 +393,30 @@ def rare():
     ], {"x": (2, 3, 4, 5), "y": (2, 6), "z": [5, 1]}
 
 
+def positions():
+    """MXNet holds indices in floats. A product follows, as the runtime spares only what is last."""
+    ranked = contrib.box_nms(sym.var("boxes"), overlap_thresh=0.2)
+    grid = sym.GridGenerator(sym.var("theta"), "affine", (4, 500))
+    outputs = [
+        sym.Embedding(y, input_dim=1003, output_dim=4),
+        sym.take(x, y, axis=3),
+        sym.take(x, sym.argmax(sym.reshape(x, (12, -1)), axis=1), axis=3),
+        sym.one_hot(y, 1003),
+        sym.SequenceLast(sym.reshape(x, (-1, 4, 3)), y, use_sequence_length=True),
+        contrib.BilinearResize2D(x, scale_height=1, scale_width=0.96),
+        sym.BilinearSampler(x, grid),
+        sym.slice_axis(ranked, 2, 2, 6),
+    ]
+    corners = rng.uniform(0, 0.9, (1, 700, 2))
+    scores = rng.uniform(0.1, 1, (1, 700, 2))
+    return [sym.FullyConnected(y, num_hidden=4, flatten=False) for y in outputs], {
+        "x": (1, 2, 6, 1003),
+        "y": [257, 515, 999, 3],
+        "theta": [[0.9, 0, 0.05, 0.1, 0.8, 0]],
+        "boxes": np.concatenate([scores, corners, corners + 0.1], 2),
+    }
+
+
 FAMILIES = (
     unary,
     binary,
@@ -414,6 +438,7 @@ FAMILIES = (
     numpy_mode,
     numpy_makers,
     rare,
+    positions,
 )
 
 

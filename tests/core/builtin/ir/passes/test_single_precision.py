@@ -1,0 +1,91 @@
+"""Which graphs get their positions tied to an output, and that this changes nothing else."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from moconv import ops
+from moconv.builtin.ir.passes.single_precision import precise_positions
+from moconv.graph import Graph, State, constant, types
+from moconv.lowerings.attention import attention
+from moconv.lowerings.basics import arange, cast, size
+from moconv.lowerings.resize import resize
+from moconv.lowerings.sampling import Sampling
+from moconv.testing import assert_close, graph_of, model_of, normal, read, run, tensor
+from tests.support.bfloat16 import check_in_bfloat16, compiled
+
+ROWS = normal(1003, 8)
+EYE = constant(np.eye(8, dtype=np.float32))
+PICKED = ROWS[(np.arange(1003, dtype=np.float32) * np.float32(0.7)).astype(int)]
+
+
+def picked(x):
+    return ops.Gather(x, cast(arange(size(x, 0), types.f32) * 0.7, types.i64), 0)
+
+
+def kernels(ir):
+    layers = compiled(ir).get_runtime_model().get_ordered_ops()
+    facts = [layer.get_rt_info() for layer in layers]
+    return Counter((x["layerType"].astype(str), x["runtimePrecision"].astype(str)) for x in facts)
+
+
+def masked_and_normalized(x):
+    mask = cast(cast(x > 0, types.i64), types.f32)
+    y = x @ EYE * (1 - mask) + x
+    return (y - ops.ReduceMean(y, [1], keep_dims=True)) @ EYE
+
+
+def attended(x):
+    heads = ops.Unsqueeze(x, [0, 1])
+    return attention(heads, heads, heads).result @ EYE
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        masked_and_normalized,
+        attended,
+        lambda x: picked(x @ EYE),
+        lambda x: ops.Sin(x @ EYE) @ EYE,
+        lambda x: resize(ops.Unsqueeze(x, [0, 1]), [2], Sampling(), scales=constant([2.0])) @ EYE,
+    ],
+    ids=["mask", "attention", "in the tail", "activation", "whole factor"],
+)
+def test_other_graphs_are_left_alone(build):
+    x = tensor("x", None, 8)
+    graph = graph_of([x], build(x))
+    assert precise_positions.apply(graph) is graph
+
+
+def test_fixed_sizes_compile_to_the_same_kernels_and_can_still_be_opened():
+    x = tensor("x", 300, 8)
+    ir, plain = (
+        read(model_of([x], picked(x) @ EYE, skip_pass=skipped))
+        for skipped in ([], ["ir.precise-positions"])
+    )
+    assert ir.output().partial_shape.is_static and kernels(ir) == kernels(plain)
+    ir.reshape([-1, 8])
+    check_in_bfloat16(ir, [ROWS], [PICKED])
+
+
+@pytest.mark.parametrize("type", [types.boolean, types.u8, types.i32, types.i64, types.f16])
+def test_an_output_of_any_type_will_do(type):
+    x, rows = tensor("x", None, 8), np.floor(np.abs(ROWS))
+    (got,) = compiled(read(model_of([x], cast(picked(x) @ EYE, type))))([rows]).to_tuple()
+    assert_close(got, np.floor(np.abs(PICKED)).astype(type.numpy), tolerance=0)
+
+
+@pytest.mark.parametrize("angles", [[], [np.nan, 1], [np.inf], [-0.0]])
+def test_the_output_stays_whatever_the_positions_hold(angles):
+    x, y = tensor("x", None, 1), tensor("y", 2)
+    ir = read(model_of([x, y], [ops.Tile(ops.Sin(x), [1, 8]) @ EYE, -y]))
+    _, got = run(ir, [np.float32(angles).reshape(-1, 1), np.float32([0, 1e30])])
+    assert got.tobytes() == np.float32([-0.0, -1e30]).tobytes()
+
+
+def test_a_state_is_no_output():
+    x, total = tensor("x", None, 8), tensor("total", 1)
+    graph = Graph([x, total], [picked(x) @ EYE, total + 1], ["y", "next"], {"total": State("next")})
+    y, next = precise_positions.apply(graph).outputs
+    assert y.producer.op is ops.Multiply and next is graph.outputs[1]
