@@ -98,9 +98,29 @@ def test_a_long_stream_keeps_its_phase(tmp_path):
     assert_close(got[9:], Converted(model)(frames)[9:])
 
 
-def test_a_chunk_of_part_of_a_row_gives_nan(recipe):
-    chunked = Converted(recipe("tdnnf"), IVECTOR, frame_subsampling_factor=3, streaming=True)
-    assert np.isnan(chunked(normal(7, 8))).all()
+@NETWORKS
+@pytest.mark.parametrize("before", [0, 2])
+def test_a_chunk_of_part_of_a_row_gives_nan_until_the_reset(name, before, recipe):
+    chunked = Converted(recipe(name), IVECTOR, frame_subsampling_factor=3, streaming=True)
+    frames = normal(30, 8)
+    want = chunked.stream(frames, repeat(2))
+    chunked.request.reset_state()
+    assert all(np.isfinite(chunked(frames)).all() for _ in range(before))
+    assert all(np.isnan(chunked(frames[:length])).all() for length in (7, 6, 2, 30, 3))
+    assert_close(chunked.stream(frames, repeat(2)), want)
+
+
+@pytest.mark.parametrize(("name", "before"), [("tdnnf", 0), ("tdnnf", 9), ("tdnn_lstm", 9)])
+def test_an_empty_chunk_does_no_harm_or_gives_nan(name, before, recipe):
+    chunked, frames = Converted(recipe(name), IVECTOR, streaming=True), normal(20, 8)
+    want = chunked(frames)[before:]
+    chunked.request.reset_state()
+    for chunk in [frames[:before], frames[:0]] if before else [frames[:0]]:
+        chunked(chunk)
+    if before and name == "tdnnf":
+        assert_close(chunked(frames[before:]), want)
+    else:
+        assert np.isnan(chunked(frames[before:])).all()
 
 
 def test_what_cannot_stream_is_refused_with_the_reason(recipe, tmp_path):

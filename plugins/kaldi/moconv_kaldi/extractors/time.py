@@ -16,6 +16,8 @@ _FAR = 2**23
 """Stands for no limit. The runtime compares and divides integers exactly only up to twice this."""
 _RESTART = 2**20
 """Frames after which a stream's counter keeps only its phase: the left edge is far behind."""
+_OUT_OF_STEP = -1
+"""What a stream's counter holds after a chunk of a wrong length."""
 
 
 @extractor("CountRows")
@@ -72,10 +74,21 @@ def trim(x: Value, *, front: int, back: int) -> Value:
     return x
 
 
-@extractor("NanIfPartial")
-def nan_if_partial(y: Value, chunk: Value, *, factor: int) -> Value:
-    """For a chunk that ends within a row. On one thread, the runtime would swallow an error."""
-    return y if factor == 1 else ops.Select(ops.Equal(size(chunk, 0) % factor, 0), y, nan)
+@extractor("IsInStep")
+def is_in_step(chunk: Value, done: Value, *, factor: int, has_loops: bool) -> Value:
+    """Whether this chunk consists of whole rows, as all did since the last reset.
+
+    It may be empty only if neither the left padding nor a loop needs a frame of it.
+    """
+    frames, done = size(chunk, 0), scalar(done)
+    has_enough = frames > 0 if has_loops else (frames > 0) | (done > 0)
+    return has_enough & ops.Equal(frames % factor, 0) & (done > _OUT_OF_STEP)
+
+
+@extractor("NanUnlessInStep")
+def nan_unless_in_step(y: Value, is_in_step: Value) -> Value:
+    """NaN, since a call that fails leaves no trace in the state."""
+    return ops.Select(is_in_step, y, nan)
 
 
 @extractor("WarmUpRows")
@@ -89,9 +102,10 @@ def origin(warm_up: Value, done: Value | None = None) -> Value:
 
 
 @extractor("Advance")
-def advance(done: Value, rows: Value, *, period: int, factor: int) -> Value:
+def advance(done: Value, rows: Value, is_in_step: Value, *, period: int, factor: int) -> Value:
     done += cast(rows, types.i32)
-    return ops.Minimum(done, done % period + ceil(_RESTART / factor / period) * period)
+    done = ops.Minimum(done, done % period + ceil(_RESTART / factor / period) * period)
+    return ops.Select(is_in_step, done, _OUT_OF_STEP)
 
 
 @extractor("JoinRows")

@@ -45,8 +45,17 @@ class StreamingLayout(Layout):
         self._new = self.add("CountRows", features, factor=table.factor)
         self._extra = self.add("WarmUpRows", self._done, rows=warm_up)
         self._count = self.add("Sum", self._new, self._extra)
+        has_loops = any(stage.direction for stage in table.stages)
+        self._is_in_step = self.add(
+            "IsInStep", features, self._done, factor=table.factor, has_loops=has_loops
+        )
         done = self.add(
-            "Advance", self._done, self._new, period=_period(table), factor=table.factor
+            "Advance",
+            self._done,
+            self._new,
+            self._is_in_step,
+            period=_period(table),
+            factor=table.factor,
         )
         self._add_state(Port(self._done, types.i32, (1,)), done)
 
@@ -82,7 +91,7 @@ class StreamingLayout(Layout):
         if signal.taps[0].source not in self.table.timed:
             x = self.add("RepeatRow", x, self._clock(0))
         x = self.add("DropRows", x, self._extra)
-        return self.add("NanIfPartial", x, self._features, factor=self.table.factor)
+        return self.add("NanUnlessInStep", x, self._is_in_step)
 
     def _clock(self, first: int, *done: str) -> str:
         """Within the chunk, or with `done` within the utterance."""
