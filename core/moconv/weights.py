@@ -56,7 +56,7 @@ class Contents:
             return data
         if not isinstance(data, FileRange):
             return type(data), data.identity(self.identity)
-        sample = data.size, data._replace(size=min(data.size, _SAMPLE)).read()
+        sample = data.size, data._replace(size=min(data.size, _SAMPLE), checksum=None).read()
         first = self._first_alike.setdefault(sample, data)
         if first == data:
             return first

@@ -12,7 +12,18 @@ from moconv.graph import SourceFile
 from moconv.protobuf.binary import LOCATION, Plan, lifted
 
 _Field = descriptor_pb2.FieldDescriptorProto
-_SCALARS = {"bool", "bytes", "double", "float", "int32", "int64", "string", "uint32", "uint64"}
+_SCALARS = {
+    "bool",
+    "bytes",
+    "double",
+    "fixed32",
+    "float",
+    "int32",
+    "int64",
+    "string",
+    "uint32",
+    "uint64",
+}
 
 
 class Schema:

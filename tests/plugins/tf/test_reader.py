@@ -208,6 +208,57 @@ def test_a_damaged_saved_model(damage, words, twins, tmp_path):
         moconv.convert(tmp_path / "model")
 
 
+def flip_a_bit(path, content):
+    data = bytearray(path.read_bytes())
+    data[data.index(content) + len(content) - 1] ^= 1
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize(
+    ("file", "content"),
+    [
+        ("variables.index", b"_CHECKPOINTABLE"),
+        ("variables.data-00000-of-00001", b"VARIABLE_VALUE"),
+    ],
+)
+def test_a_flipped_bit_in_a_checkpoints_keys(file, content, twins, tmp_path):
+    flip_a_bit(shutil.copytree(twins, tmp_path / "model") / "variables" / file, content)
+    with pytest.raises(ConversionError, match=f"{file}.*does not match its checksum"):
+        moconv.convert(tmp_path / "model")
+
+
+@pytest.mark.parametrize("name", ["filters", "scale", "matrix", "twin", "parts"])
+def test_a_flipped_bit_in_any_kind_of_weight(name, tmp_path):
+    """One is permuted and scaled, one folded, two are equal and of several pieces, one is split."""
+    shapes = {"filters": (3, 3, 64, 400), "scale": (400,), "parts": (400, 2)}
+    arrays = {key: normal(*shape, seed=len(key)) for key, shape in shapes.items()}
+    arrays["matrix"] = arrays["twin"] = normal(400, 400)
+    with graph_mode(), session() as running:
+        w = {
+            key: v1.get_variable(key, initializer=x) for key, x in arrays.items() if key != "parts"
+        }
+        halves = v1.fixed_size_partitioner(2)
+        parts = v1.get_variable(
+            "parts", initializer=tf.constant(arrays["parts"]), partitioner=halves
+        )
+        x = tf.nn.conv2d(v1.placeholder(tf.float32, [1, 3, 3, 64]), w["filters"], 1, "VALID")
+        x = tf.reshape(x * tf.exp(w["scale"]), [1, 400])
+        tf.identity(tf.tanh(x @ w["matrix"]) @ w["twin"] @ parts, "y")
+        running.run(v1.global_variables_initializer())
+        model = v1.train.Saver().save(running, str(tmp_path / "model")) + ".meta"
+    output = tmp_path / "ir"
+    before = [path.read_bytes() for path in moconv.convert(model, output="y").save(output)]
+
+    data = bytearray((file := tmp_path / "model.data-00000-of-00001").read_bytes())
+    end = arrays[name].tobytes()[-64:]
+    data[data.rindex(end) if name == "twin" else data.index(end)] ^= 1
+    file.write_bytes(data)
+    for target, halved in ((output, False), (output, True), (output / "model.onnx", False)):
+        with pytest.raises(ConversionError, match=f"'{name}' does not match its checksum"):
+            moconv.convert(model, output="y").save(target, compress_to_fp16=halved)
+    assert [path.read_bytes() for path in sorted(output.iterdir(), reverse=True)] == before
+
+
 def test_choices_that_do_not_fit(twins, tmp_path):
     trained(tmp_path)
     with pytest.raises(ConversionError, match=r"'layer/w'.*Give --input-checkpoint"):

@@ -12,6 +12,7 @@ from moconv import ConversionError
 from moconv.companions import confined
 from moconv.errors import within
 from moconv.graph import FileRange, SourceFile, Tensor
+from moconv_tf.files import checksums
 from moconv_tf.files.schema import SCHEMA
 from moconv_tf.files.table import read_table
 from moconv_tf.files.tensors import sizes, supported_type
@@ -75,13 +76,25 @@ class Checkpoint:
             raise ConversionError(f"{str(file.path)!r} is cut off. Copy or download it again.")
         return FileRange(file, entry.offset, entry.size)
 
+    def _numbers(self, entry: Any, key: str) -> FileRange:
+        expected = checksums.unmasked(entry.crc32c)
+        return self._range(entry).with_checksum(checksums.crc32c, expected, key)
+
+    def _text(self, key: str) -> bytes:
+        """Stored are its length as a varint, that length's checksum, and then the text."""
+        entry = self._entry(key.encode())
+        stored = self._range(entry)
+        rest = re.sub(rb"(?s)\A[\x80-\xff]*.", b"", stored.read())
+        text = rest[4:]
+        with within(repr(str(stored.file.path))):
+            checksums.check(len(text).to_bytes(4, "little") + rest, entry.crc32c, repr(key))
+        return text
+
     def keys_of_objects(self) -> Sequence[str]:
         """For each object of a TF2 model, the key of its value if it is a variable."""
-        stored = self._range(self._entry(_OBJECTS.encode())).read()
-        text = re.sub(rb"(?s)\A[\x80-\xff]*.{5}", b"", stored)  # its length and a checksum go first
         return [
             next((a.checkpoint_key for a in node.attributes if a.name == "VARIABLE_VALUE"), "")
-            for node in SCHEMA.parse(text, "Trackables").nodes
+            for node in SCHEMA.parse(self._text(_OBJECTS), "Trackables").nodes
         ]
 
     def tensor(self, key: str, part: str = "") -> Tensor:
@@ -89,14 +102,14 @@ class Checkpoint:
         entry = self._entry(key.encode())
         type, dims = supported_type(entry.dtype), sizes(entry.shape)
         if not entry.slices and not part:
-            return Tensor(type, dims, self._range(entry))
+            return Tensor(type, dims, self._numbers(entry, key))
         wanted = _spans(re.findall(r"(?:(\d+),(\d+)|-)(?=:|$)", part.rpartition(" ")[2]), dims)
         pieces = {_spans_of(piece, dims): piece for piece in entry.slices}
         ranges = {
-            spans: self._range(self._entry(_key_of_piece(key, piece)))
+            spans: self._numbers(self._entry(_key_of_piece(key, piece)), key)
             for spans, piece in pieces.items()
             if spans == wanted or wanted not in pieces
-        } or {_spans([], dims): self._range(entry)}
+        } or {_spans([], dims): self._numbers(entry, key)}
         if wanted in ranges:
             return Tensor(type, _lengths(wanted), ranges[wanted])
         if sum(prod(_lengths(spans)) for spans in ranges) != prod(dims):

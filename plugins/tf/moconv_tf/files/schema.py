@@ -64,7 +64,7 @@ SCHEMA = Schema(
         "BundleHeader": "int32 num_shards = 1; int32 endianness = 2",
         "BundleEntry": """
             DataType dtype = 1; Shape shape = 2; int32 shard_id = 3; int64 offset = 4;
-            int64 size = 5; repeated Slice slices = 7""",
+            int64 size = 5; fixed32 crc32c = 6; repeated Slice slices = 7""",
         "Slice": "repeated Extent extent = 1",
         "Extent": "int64 start = 1; repeated int64 length = 2",
         "Trackables": "repeated Trackable nodes = 1",

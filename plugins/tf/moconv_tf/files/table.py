@@ -6,6 +6,7 @@ from google.protobuf.message import DecodeError
 
 from moconv import ConversionError
 from moconv.protobuf import read_varint
+from moconv_tf.files import checksums
 
 _FOOTER_SIZE = 48
 _MAGIC = (0xDB4775248B80FB57).to_bytes(8, "little")
@@ -26,9 +27,12 @@ def _block(data: bytes, handle: bytes, at: int) -> tuple[bytes, int]:
     """The block whose offset and size stand at a place in the handle, and the place behind them."""
     offset, at = read_varint(handle, at)
     size, at = read_varint(handle, at)
-    if data[offset + size : offset + size + 1] != b"\0":
-        raise ConversionError(f"its block at byte {offset} is compressed or damaged")
-    return data[offset : offset + size], at
+    end = offset + size + 1  # a byte for the kind of compression follows, and then the checksum
+    block, checksum = data[offset:end], int.from_bytes(data[end : end + 4], "little")
+    checksums.check(block, checksum, f"its block at byte {offset}")
+    if not block.endswith(b"\0"):
+        raise ConversionError(f"its block at byte {offset} is compressed")
+    return block[:-1], at
 
 
 def _entries(block: bytes) -> Iterator[tuple[bytes, bytes]]:

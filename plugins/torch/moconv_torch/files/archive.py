@@ -3,13 +3,14 @@
 import json
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from math import prod
-from typing import Any
-from zipfile import ZIP_STORED, BadZipFile, ZipFile
+from typing import Any, NamedTuple
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 import numpy as np
+from fastcrc import crc32
 
 from moconv import ConversionError
 from moconv.errors import damaged
@@ -20,7 +21,12 @@ ELEMENT_TYPES = {
     8: types.f64, 12: types.boolean, 13: types.bf16,
 }  # fmt: skip
 LARGEST_GRAPH = 2**30
+_LARGEST_UNPACKING = 2**24
+"""The bytes by which the entries may exceed the file. PyTorch itself compresses none."""
 _LARGEST_EXPANSION = 2**28
+"""The bytes that all views together may add by repeating elements."""
+_ELEMENTS_AT_A_TIME = 2**16
+_PACKED_AGAIN = "it has been packed again. Use the file as PyTorch saved it."
 _STRIDED = 7
 _DAMAGE = (
     AttributeError, BadZipFile, EOFError, LookupError, OverflowError, RuntimeError, SyntaxError,
@@ -50,8 +56,13 @@ class Archive:
         self._file = file
         self._zipped = zipped
         self._entries = {x.filename.partition("/")[2]: x for x in zipped.infolist()}
+        self._storages: dict[str, FileRange] = {}
         if "data.pkl" in self._entries:
             raise ConversionError(_HOW_TO_EXPORT)
+        if (
+            size := sum(x.file_size for x in self._entries.values())
+        ) > file.size + _LARGEST_UNPACKING:
+            raise ConversionError(f"its {file.size:,} bytes unpack to {size:,}, so {_PACKED_AGAIN}")
         programs = [name for name in self._entries if name.startswith("models/")]
         if len(programs) != 1 or self._read("byteorder") != b"little":
             raise ConversionError(
@@ -62,9 +73,13 @@ class Archive:
         self.program = json.loads(self._read(programs[0]))
 
     def _read(self, name: str) -> bytes:
-        if self._entries[name].file_size > LARGEST_GRAPH:
+        entry = self._entries[name]
+        if entry.file_size > LARGEST_GRAPH:
             raise ConversionError(f"its entry {name!r} takes over 1 GB. Export a smaller graph.")
-        return self._zipped.read(self._entries[name].filename)
+        if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # only these can stop at a size
+            raise ConversionError(_PACKED_AGAIN)
+        with self._zipped.open(entry) as stream:
+            return stream.read(entry.file_size)
 
     def tensors(self) -> dict[str, Tensor | str]:
         """The stored tensors by their names in the module, or what an unreadable one is."""
@@ -80,17 +95,56 @@ class Archive:
                     found[name] = f"a tensor of dtype {meta['dtype']}"
                 else:
                     found[name] = _viewed(self._storage(f"data/{kind}/{entry['path_name']}"), meta)
+        _check_expansion(found)
         return found
 
     def _storage(self, name: str) -> FileRange:
+        """Tensors that share one get the same range, so that it is checked once."""
+        if name in self._storages:
+            return self._storages[name]
         entry = self._entries[name]
         if entry.compress_type != ZIP_STORED:
-            raise ConversionError("it has been packed again. Use the file as PyTorch saved it.")
+            raise ConversionError(_PACKED_AGAIN)
         lengths = struct.unpack("<2H", FileRange(self._file, entry.header_offset + 26, 4).read())
         start = entry.header_offset + 30 + sum(lengths)
         if start + entry.file_size > self._file.size:
             raise BadZipFile(f"{name} is not whole")
-        return FileRange(self._file, start, entry.file_size)
+        data = FileRange(self._file, start, entry.file_size)
+        return self._storages.setdefault(name, data.with_checksum(crc32.iso_hdlc, entry.CRC, name))
+
+
+class _Strided(NamedTuple):
+    """`LazyData` of a view that skips or repeats elements, each of which has `width` bytes."""
+
+    data: FileRange
+    shape: Ints
+    strides: Ints
+    width: int
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape) * self.width
+
+    def pieces(self) -> Iterator[bytes]:
+        steps = [stride * self.width for stride in self.strides]
+        view = np.ndarray(self.shape, f"u{self.width}", self.data.read(), strides=steps)
+        for at in range(0, view.size, _ELEMENTS_AT_A_TIME):
+            yield view.flat[at : at + _ELEMENTS_AT_A_TIME].tobytes()
+
+    def identity(self, identity_of: Callable[[Any], Hashable]) -> Hashable:
+        return identity_of(self.data), self.shape, self.strides, self.width
+
+
+def _check_expansion(tensors: dict[str, Tensor | str]) -> None:
+    added = 0
+    for name, tensor in tensors.items():
+        if isinstance(tensor, Tensor) and isinstance(view := tensor.data, _Strided):
+            added += max(view.size - view.data.size, 0)
+            if added > _LARGEST_EXPANSION:
+                raise ConversionError(
+                    f"with {name!r}, which expands to {list(view.shape)}, its stored views grow by "
+                    "over 256 MB. Expand them in forward()."
+                )
 
 
 def _viewed(storage: FileRange, meta: Any) -> Tensor:
@@ -109,10 +163,7 @@ def _viewed(storage: FileRange, meta: Any) -> Tensor:
         return Tensor(type, shape, data)
     if is_contiguous(stored, tuple(strides[axis] for axis in order)):
         return Tensor(type, stored, data).permuted(tuple(map(order.index, range(len(order)))))
-    if prod(shape) * width > max(data.size, _LARGEST_EXPANSION):
-        raise ConversionError(f"a stored view expands to {list(shape)}. Expand it in forward().")
-    view = np.ndarray(shape, f"V{width}", data.read(), strides=[x * width for x in strides])
-    return Tensor(type, shape, view.tobytes())
+    return Tensor(type, shape, _Strided(data, shape, strides, width))
 
 
 def is_contiguous(shape: Ints, strides: Ints) -> bool:
