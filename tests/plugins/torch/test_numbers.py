@@ -111,3 +111,14 @@ def test_an_empty_batch():
 
     check(function, randn(2, 4, 5, 5), empty := randn(0, 4, 5, 5))
     check(lambda x: (function(x), F.avg_pool2d(x, 2), F.max_pool2d(x, 2)), empty)
+
+
+def test_scalars_and_booleans_where_the_runtime_wants_more(check_each):
+    def function(x):
+        y, mask = x[0], x > 0
+        return (
+            y.expand(()), y.expand_as(y), y.repeat(()), y.nonzero(), (y * 2).copy_(y), x[:0].mean(),
+            mask.sign(), mask.clamp_max(mask.flip(0)), mask.index_add(0, torch.tensor([1, 1, 0, 2]), mask),
+        )  # fmt: skip
+
+    check_each(function, torch.tensor([1.0, 2, -3, -4]))

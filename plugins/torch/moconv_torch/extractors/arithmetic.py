@@ -29,7 +29,7 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
     "atan": ops.Atan, "atanh": ops.Atanh, "ceil": ops.Ceiling, "cos": ops.Cos, "cosh": ops.Cosh,
     "erf": ops.Erf, "exp": ops.Exp, "expm1": expm1, "floor": ops.Floor, "log": ops.Log,
     "log1p": log1p, "logical_not": ops.LogicalNot, "neg": ops.Negative, "round": ops.Round,
-    "sign": ops.Sign, "sin": ops.Sin, "sinh": ops.Sinh, "sqrt": ops.Sqrt, "tan": ops.Tan,
+    "sin": ops.Sin, "sinh": ops.Sinh, "sqrt": ops.Sqrt, "tan": ops.Tan,
     "trunc": trunc, "erfc": erfc,
     "bitwise_not": lambda x: ~x if x.type is types.boolean else ops.BitwiseNot(x),
     "exp2": lambda x: ops.Power(2, x),
@@ -37,6 +37,7 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
     "log2": lambda x: logarithm(x, 2),
     "reciprocal": lambda x: 1 / x,
     "rsqrt": lambda x: 1 / ops.Sqrt(x),
+    "sign": lambda x: x if x.type is types.boolean else ops.Sign(x),
     "square": lambda x: x * x,
 }  # fmt: skip
 _TESTS: dict[str, Callable[[Value], Value]] = {
@@ -166,8 +167,8 @@ def clamp(
         and min <= max
     ):
         return ops.Clamp(x, min=float(min), max=float(max))
-    x = x if min is None else ops.Maximum(x, typed(min, x.type))
-    return x if max is None else ops.Minimum(x, typed(max, x.type))
+    x = x if min is None else combined(ops.Maximum, x, min, node)
+    return x if max is None else combined(ops.Minimum, x, max, node)
 
 
 @extractor("aten.where")

@@ -122,7 +122,8 @@ def index_put(x: Value, indices: Indices, values: Value, accumulate: bool = Fals
 
 @extractor("aten.index_add")
 def index_add(x: Value, dim: int, index: Value, source: Value, alpha: float = 1) -> Value:
-    return written(x, index_select(cells_of(x), dim, index), source * alpha, "sum")
+    terms = source if alpha == 1 else source * alpha
+    return written(x, index_select(cells_of(x), dim, index), terms, "sum")
 
 
 @extractor("aten.index_copy")
@@ -159,6 +160,8 @@ def masked_select(x: Value, mask: Value) -> Value:
 
 @extractor("aten.nonzero")
 def nonzero(x: Value) -> Value:
+    if not x.rank:
+        return slice_axis(nonzero(ops.Unsqueeze(x, [0])), 1, 0, 0)
     return ops.Transpose(ops.NonZero(x), [1, 0])
 
 

@@ -89,7 +89,8 @@ def stack(tensors: tuple[Value, ...], node: SourceNode, dim: int = 0) -> Value:
 
 @extractor("aten.repeat")
 def repeat(x: Value, repeats: Sizes) -> Value:
-    return ops.Tile(unsqueeze(x, range(len(repeats) - x.rank)), vector(*repeats))
+    x = unsqueeze(x, range(len(repeats) - x.rank))
+    return ops.Tile(x, vector(*repeats)) if repeats else x
 
 
 @extractor("aten.tile")

@@ -1,7 +1,7 @@
 """Operators that combine or rank the elements along axes."""
 
 from collections.abc import Sequence
-from math import inf
+from math import inf, nan
 from typing import Any, Literal
 
 from moconv import ops
@@ -19,7 +19,11 @@ extractor = Extractors(by_name=True)
 
 
 def _reduced(op: Op, x: Value, dim: Axes, keepdim: bool) -> Value:
-    return op(x, axes_of(x, dim), keep_dims=keepdim) if x.rank else x
+    if not x.rank:
+        return x
+    y = op(x, axes := axes_of(x, dim), keep_dims=keepdim)
+    is_mean_of_nothing = op is ops.ReduceMean and any(x.dims[axis] == 0 for axis in axes)
+    return y * nan if is_mean_of_nothing else y
 
 
 _REDUCTIONS = {"mean": ops.ReduceMean, "prod": ops.ReduceProd, "sum": ops.ReduceSum}

@@ -38,7 +38,7 @@ def same(x: Value, node: SourceNode, other: Value | None = None) -> Value:
 
 @extractor("aten.copy")
 def copy(x: Value, src: Value) -> Value:
-    return ops.Broadcast(src, shape_of(x))
+    return expand_as(src, x)
 
 
 @extractor("aten.view", "aten._unsafe_view")
@@ -118,18 +118,18 @@ def movedim(x: Value, source: Axes, destination: Axes) -> Value:
 
 @extractor("aten.expand", "aten.broadcast_to")
 def expand(x: Value, size: Sizes) -> Value:
-    return ops.Broadcast(x, vector(*(1 if count == -1 else count for count in size)))
+    return ops.Broadcast(x, vector(*(1 if count == -1 else count for count in size))) if size else x
 
 
 @extractor("aten.expand_as")
 def expand_as(x: Value, other: Value) -> Value:
-    return ops.Broadcast(x, shape_of(other))
+    return ops.Broadcast(x, shape_of(other)) if other.rank else x
 
 
 @extractor("aten.broadcast_tensors")
 def broadcast_tensors(tensors: tuple[Value, ...]) -> Sequence[Value]:
-    shape = shape_of(reduce(expand_as, tensors))
-    return [ops.Broadcast(x, shape) for x in tensors]
+    whole = reduce(expand_as, tensors)
+    return [expand_as(x, whole) for x in tensors]
 
 
 @extractor("aten.meshgrid")
