@@ -1,15 +1,21 @@
 PYTHON ?= python3
 OF ?= run
+SEED ?= 0
+COUNT ?= 1000
 BIN := .venv/bin
 PROJECTS := pyproject.toml $(wildcard plugins/*/pyproject.toml)
 
-.PHONY: example test docs kaldi mxnet caffe mo lint install-check benchmark benchmark-kaldi benchmark-mxnet
+.PHONY: example test random-graphs docs kaldi mxnet caffe mo lint install-check benchmark benchmark-kaldi benchmark-mxnet
 
 example: .venv/installed
 	$(BIN)/moconv convert examples/tiny_cnn.onnx -o build
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto
+
+# Without a FRAMEWORK it tries onnx, tf and torch in turn.
+random-graphs: .venv/installed-dev
+	$(BIN)/python -m tests.support.random_graphs $(FRAMEWORK) --seed $(SEED) --count $(COUNT)
 
 docs: .venv/installed
 	$(BIN)/python docs/update_tables.py

@@ -1,0 +1,67 @@
+"""Tells a wrong result from one that amplifies rounding.
+
+A comparison of floats or an argmax may flip at the least change. So where a result differs, the
+framework runs the program again with noise of the size of rounding after each step. A difference
+counts only if that noise does not move the framework's own result about as far.
+"""
+
+from random import Random
+
+import numpy as np
+
+from tests.support.random_graphs.motifs import ACTIVATIONS
+from tests.support.random_graphs.program import FLOAT, Step
+
+NOISE = {"f32": 2**-19, "bf16": 2**-7}
+NOISY_RUNS = 8
+_TOLERANCE = {"f32": 2e-4, "bf16": 0.05}
+_MARGIN = 3
+_ROUNDING = {
+    *ACTIVATIONS, "input", "add", "sub", "mul", "div", "sqrt", "cast", "convolution", "matmul",
+    "transposed_convolution", "average_pool", "resize", "batch_norm", "layer_norm", "instance_norm",
+    "softmax", "log_softmax", "cumsum", "sum", "mean",
+}  # fmt: skip
+
+
+def with_noise(program, amount, seed):
+    """Each float x that is rounded becomes x + amount * (|x| + 1/16) * sin(a large number * x)."""
+    rng, steps = Random(seed), []
+
+    def add(kind, *operands, **options):
+        steps.append(Step(f"noise{len(steps)}", kind, operands, options, FLOAT, ()))
+        return steps[-1].name
+
+    def number(value):
+        return add("constant", value=value)
+
+    noisy = {}
+    for step in program.steps:
+        steps.append(step._replace(operands=tuple(noisy.get(x, x) for x in step.operands)))
+        if step.type == FLOAT and step.kind in _ROUNDING:
+            x = step.name
+            phase = add(
+                "add", add("mul", x, number(rng.uniform(1e3, 1e4))), number(rng.uniform(0, 7))
+            )
+            size = add("mul", add("add", add("abs", x), number(1 / 16)), number(amount))
+            noisy[x] = add("add", x, add("mul", size, add("sin", phase)))
+    return program._replace(
+        steps=tuple(steps), outputs=tuple(noisy.get(x, x) for x in program.outputs)
+    )
+
+
+def difference(got, want, precision, noisy=()):
+    """What is wrong with a result, or None. `noisy` are the framework's results under noise."""
+    if (got.dtype, got.shape) != (want.dtype, want.shape):
+        return f"it is {got.dtype}{list(got.shape)}, not {want.dtype}{list(want.shape)}"
+    tolerance = _TOLERANCE[precision] if want.dtype.kind == "f" else 0
+    want = want.astype(np.float64)
+    error, moves = np.abs(got - want), [np.abs(x - want) for x in noisy]
+    if precision == "bf16":
+        scale, distance = np.linalg.norm(want), np.linalg.norm(error)
+        allowed = tolerance * scale + _MARGIN * max(map(np.linalg.norm, moves), default=0)
+        return None if distance <= allowed else f"it is off by {distance / (scale or 1):.1%}"
+    allowed = tolerance * (np.abs(want) + np.abs(want).mean())
+    wrong = ~(error <= allowed + _MARGIN * np.max(moves or [0], 0))
+    if not wrong.any():
+        return None
+    return f"{wrong.sum()} of {wrong.size} values are off, by up to {error[wrong].max():.3g}"
