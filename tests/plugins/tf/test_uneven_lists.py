@@ -146,3 +146,17 @@ def test_joining_what_does_not_fit_fails_as_in_tensorflow(join, old):
         model.session.run(model.outputs, feed)
     with pytest.raises(RuntimeError):
         openvino.compile_model(model.ir, "CPU", {"INFERENCE_NUM_THREADS": 2})(feed)
+
+
+@pytest.mark.parametrize("shape", [None, (None, None, None, 3)])
+def test_the_channels_stay_known_for_what_follows(shape, old):
+    def function(x, n):
+        items = filled(n, lambda i: x[i:, :, i:], new_list(shape=shape))
+        batches = filled(n, lambda i: x[i:], new_list(shape=shape))
+        return [
+            tf.nn.max_pool2d(tf.nn.conv2d(y, normal(2, 2, 3, 4), 1, "SAME"), 2, 1, "VALID")
+            for y in (items.read(n - 1), batches.concat())
+        ]
+
+    images = normal(5, 4, 6, 3)
+    Frozen(function, images, np.int32(3), v1_control_flow=old).check().check(images, np.int32(1))
