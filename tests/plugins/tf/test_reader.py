@@ -86,6 +86,15 @@ def test_a_checkpoint_that_the_user_names_may_be_linked_from_anywhere(tmp_path):
     assert_close(converted(folder / "model.ckpt.meta", input_checkpoint=folder)[1][0], want)
 
 
+def test_a_link_finds_the_checkpoint_beside_its_target(tmp_path):
+    for name in ("real", "links"):
+        (tmp_path / name).mkdir()
+    want = trained(tmp_path / "real")
+    for name, target in (("best.meta", "model.ckpt.meta"), ("best.pb", "saved/saved_model.pb")):
+        (link := tmp_path / "links" / name).symlink_to(tmp_path / "real" / target)
+        assert_close(converted(link)[1][0], want)
+
+
 class Twins(tf.Module):
     """Two variables of one name, a captured constant, and a function that is called twice."""
 

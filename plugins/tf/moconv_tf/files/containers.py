@@ -64,8 +64,9 @@ def open_container(path: Path, signature: str | None, tags: Sequence[str] | None
     if kind == "Graph":
         container = Container(file, proto)
     elif kind == "MetaGraph":
+        prefix = _likeliest([find_prefix(path) for path in (file.path, file.path.resolve())])
         restore_op = proto.saver_def.restore_op_name
-        container = Container(file, proto.graph_def, find_prefix(file.path), restore_op=restore_op)
+        container = Container(file, proto.graph_def, prefix, restore_op=restore_op)
     else:
         proto = _tagged(proto.meta_graphs, tags)
         container = _of_saved_model(file, proto)
@@ -83,13 +84,22 @@ def open_container(path: Path, signature: str | None, tags: Sequence[str] | None
     return container
 
 
+def _likeliest(prefixes: Sequence[Path]) -> Path:
+    """A linked model finds its checkpoint beside the link, or else beside the file itself."""
+    return next(filter(_has_index, prefixes), prefixes[0])
+
+
+def _has_index(prefix: Path) -> bool:
+    return Path(f"{prefix}.index").exists()
+
+
 def _of_saved_model(file: SourceFile, meta_graph: Any) -> Container:
-    folder = file.path.parent / "variables"
-    has_checkpoint = meta_graph.HasField("saver_def") or (folder / "variables.index").exists()
+    places = file.path.parent, file.path.resolve().parent
+    prefix = _likeliest([folder / "variables" / "variables" for folder in places])
     return Container(
         file,
         meta_graph.graph_def,
-        folder / "variables" if has_checkpoint else None,
+        prefix if meta_graph.HasField("saver_def") or _has_index(prefix) else None,
         objects=meta_graph.object_graph_def if meta_graph.HasField("object_graph_def") else None,
         restore_op=meta_graph.saver_def.restore_op_name,
         main_op=_main_op(meta_graph),
