@@ -58,6 +58,9 @@ def convert(
     compress_to_fp16: Annotated[
         bool, Flag(_FILES, "Store weights as float16 where they fit.", type=bool)
     ] = False,
+    float64_as_float32: Annotated[
+        bool, Flag(_FILES, "Accept that OpenVINO computes float64 in float32.", type=bool)
+    ] = False,
     input: Annotated[
         str | Sequence[str] | Mapping[str, Sizes | None] | None,
         Flag(
@@ -130,7 +133,7 @@ def convert(
     job = pipeline.Job(
         given[0],
         framework,
-        Options(static_shape, frontend_options, SaveOptions(compress_to_fp16)),
+        Options(static_shape, frontend_options, SaveOptions(compress_to_fp16, float64_as_float32)),
         parse_ends(input, input_shape, freeze_placeholder_with_value, output),
         preprocessing.Request(
             batch,

@@ -105,9 +105,8 @@ class Model:
         return openvino.Core().read_model(xml.getvalue(), weights.getvalue())
 
     def _graph_for(self, format: OutputFormat, options: SaveOptions) -> Graph:
-        graph = self._passes.run(self.graph, format.name, self.options._replace(save=options))
-        _check_ranks(graph)
-        return graph
+        _check_ranks(self.graph)
+        return self._passes.run(self.graph, format.name, self.options._replace(save=options))
 
     def _write(
         self,

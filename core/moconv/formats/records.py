@@ -95,6 +95,8 @@ class SaveOptions(NamedTuple):
     """How the user wants a model stored. The defaults are lossless."""
 
     compress_to_fp16: bool = False
+    float64_as_float32: bool = False
+    """The user accepts that a runtime computes in float32 where the model asks for float64."""
 
     def updated(self, **given: Any) -> SaveOptions:
         """With each option that is not None."""

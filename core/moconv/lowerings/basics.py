@@ -151,17 +151,20 @@ def is_known_false(condition: Value) -> bool:
     return condition.known is not None and condition.known.dtype == bool and not condition.known
 
 
+def is_known_true(condition: Value) -> bool:
+    """Whether every element is true at the declared sizes."""
+    known = condition.known
+    return known is not None and known.dtype == bool and bool(known.all())
+
+
 def require(x: Value, condition: Value) -> Value:
-    """x, made to fail in OpenVINO unless the condition holds everywhere.
+    """x, where the model fails unless the condition holds everywhere.
 
     A lowering that is right only at the declared sizes pins them with this, so that reshaping the
     model fails loudly.
     """
     if condition.tensor and condition.array("the condition").all():
         return x
-    holds = ops.ReduceMin(cast(ops.Reshape(condition, [-1]), types.i64), [0])
-    # Where it fails, this asks for 2 cells of an axis of 1. A Reshape would be optimized away.
-    (checked,) = ops.VariadicSplit(ops.Unsqueeze(x, [0]), 0, vector(2 - holds))
-    y = ops.Squeeze(checked, [0])
+    y = ops.Require(x, condition)
     y.known = x.known
     return y

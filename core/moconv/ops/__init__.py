@@ -1,6 +1,7 @@
 """The standard ops, with OpenVINO's names and semantics. Call one to build a node."""
 
 from moconv.graph import Declaration
+from moconv.ops.assertions import Require
 from moconv.ops.control import If, Loop
 from moconv.ops.elementwise import (
     Abs,
@@ -142,7 +143,8 @@ __all__ = [
     "Multiply", "Negative", "NonMaxSuppression", "NonZero", "PReLU", "Pad", "Power", "Quantize",
     "RNNSequence", "ROIAlign", "ROIPooling", "RandomUniform", "Range", "ReLU", "ReduceL1",
     "ReduceL2", "ReduceLogicalAnd", "ReduceLogicalOr", "ReduceMax", "ReduceMean", "ReduceMin",
-    "ReduceProd", "ReduceSum", "Reshape", "Round", "ScaledDotProductAttention",
+    "ReduceProd", "ReduceSum", "Require",
+    "Reshape", "Round", "ScaledDotProductAttention",
     "ScatterElementsUpdate", "ScatterNDUpdate", "Select", "ShapeOf", "Sigmoid", "Sign", "Sin",
     "Sinh", "Slice", "SoftPlus", "SoftSign", "Softmax", "SpaceToDepth", "Split", "Sqrt", "Squeeze",
     "Subtract", "Tan", "Tanh", "Tile", "TopK", "Transpose", "Unique", "Unsqueeze", "VariadicSplit",

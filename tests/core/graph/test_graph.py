@@ -88,7 +88,7 @@ def test_a_pinned_size_fails_loudly(declared):
     ir = read(model_of([x], require(x, ops.Equal(size(x, 0), 2)) + 1))
     assert_close(run(ir, {"x": normal(2, 3)})[0], normal(2, 3) + 1)
     feed = {"x": normal(4, 3)}
-    with pytest.raises(RuntimeError, match="VariadicSplit"):
+    with pytest.raises(RuntimeError, match=r"VariadicSplit|check of"):
         run(reshaped(ir, feed) if declared else ir, feed)
 
 

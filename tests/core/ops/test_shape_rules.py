@@ -202,6 +202,7 @@ CASES = {
     ops.Range: lambda x: ops.Range(1, ops.Gather(ops.ShapeOf(x), 3, 0), 3, output_type=i64),
     ops.ReduceLogicalAnd: lambda x: ops.ReduceLogicalAnd(flags(x), [1]),
     ops.ReduceLogicalOr: lambda x: ops.ReduceLogicalOr(flags(x), [1], keep_dims=True),
+    ops.Require: lambda x: ops.Require(x, ops.Abs(x) >= 0),
     ops.Reshape: lambda x: ops.Reshape(x, [0, -1, 2], special_zero=True),
     ops.ScaledDotProductAttention: lambda x: ops.ScaledDotProductAttention(
         x, normal(2, 4, 3, 8), normal(2, 4, 3, 5)

@@ -1,8 +1,8 @@
 """Keeps the runtime from fusing, sharing or overwriting a value."""
 
 from moconv import ops
-from moconv.graph import Value, types
-from moconv.graph.builder import unfolded
+from moconv.graph import Node, Value, types
+from moconv.graph.builder import build, unfolded
 
 
 def barrier(x: Value) -> Value:
@@ -12,3 +12,9 @@ def barrier(x: Value) -> Value:
     it is computed as the model compiles, which gives a new constant.
     """
     return unfolded(ops.LogicalOr if x.type is types.boolean else ops.Maximum, [x, x])
+
+
+def behind_barrier(node: Node, x: Value) -> Value:
+    """The node's first output, with a barrier in place of its input x."""
+    inputs = [barrier(x) if value is x else value for value in node.inputs]
+    return build(node.op, inputs, node.attributes)[0]

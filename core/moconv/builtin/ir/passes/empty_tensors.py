@@ -6,7 +6,8 @@ from moconv import ops
 from moconv.builtin.ir.passes.placement import guard
 from moconv.graph import Node, Tensor, Value, constant, types
 from moconv.graph.dims import bounds, static
-from moconv.lowerings.basics import cast, require, shape_of, vector
+from moconv.lowerings.assertions import split_unless
+from moconv.lowerings.basics import cast, shape_of, vector
 from moconv.plugin import op_replacement
 from moconv.source import reachable
 
@@ -45,7 +46,7 @@ def empty_results(node: Node) -> Value | None:
     if sizes is None:
         return None
     is_as_declared = ops.Equal(vector(*map(shape_of, node.inputs)), sizes)
-    return require(constant(Tensor(y.type, shape, b"")), is_as_declared)
+    return split_unless(constant(Tensor(y.type, shape, b"")), is_as_declared)
 
 
 @op_replacement("ir.deep-crops", ops.Pad, **guard(once=True))

@@ -58,3 +58,16 @@ def _with_infinities(node: Node) -> Value:
     has_other = ops.ReduceSum(cast(is_other, types.f32), axes, **node.attributes) > 0
     extreme = (ops.ReduceMax if is_max else ops.ReduceMin)(x, axes, **node.attributes)
     return ops.Select(has_other, extreme, -inf if is_max else inf)
+
+
+@op_replacement("ir.infinite-bounds", ops.Clamp, **expansion())
+def infinite_bounds(node: Node) -> Value | None:
+    """`Clamp(x, low, inf)` becomes `Maximum(x, low)`, and likewise for -inf.
+
+    An attribute cannot be infinite, so an infinite x would be cut to the largest float.
+    """
+    (y,), low, high = node.inputs, node.attributes["min"], node.attributes["max"]
+    if not y.type.is_float or (low > -inf and high < inf):
+        return None
+    y = y if low == -inf else ops.Maximum(y, low)
+    return y if high == inf else ops.Minimum(y, high)

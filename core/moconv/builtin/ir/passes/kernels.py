@@ -1,11 +1,15 @@
 """Ops whose kernel errs, or is slow, for some shapes or attributes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from moconv import ops
+from moconv.builtin.ir.passes.neighbours import is_constant
 from moconv.builtin.ir.passes.placement import expansion
 from moconv.errors import ConversionError
-from moconv.graph import Node, Value, types
+from moconv.graph import Declaration, Dim, Node, Value, types
+from moconv.graph.builder import build
 from moconv.graph.dims import bounds, may_equal, normal_axis
 from moconv.lowerings.basics import (
     along,
@@ -20,6 +24,11 @@ from moconv.lowerings.basics import (
     vector,
 )
 from moconv.plugin import op_replacement
+
+_BOXES: dict[Declaration, tuple[int, int]] = {
+    ops.NonMaxSuppression: (0, 4), ops.ROIAlign: (1, 4), ops.ROIPooling: (1, 5),
+}  # fmt: skip
+"""Which input has the boxes, and how many numbers each has."""
 
 
 @op_replacement("ir.lrn-bias", ops.LRN, **expansion())
@@ -50,19 +59,25 @@ def empty_boxes(node: Node) -> Value | None:
     return ops.Select(along(is_empty, 0, 4), 0, ops.ROIAlign(*node.inputs, **node.attributes))
 
 
-@op_replacement("ir.computed-repeats", ops.Tile, **expansion())
-def computed_repeats(node: Node) -> Value | None:
-    """A Tile of more than 3 axes by computed repeats becomes a Broadcast between Reshapes.
+@op_replacement("ir.tiles", ops.Tile, **expansion())
+def tiles(node: Node) -> Value | None:
+    """A Tile of more than 3 axes becomes a Broadcast between Reshapes, where it would err.
 
-    Tile leaves its result unwritten.
+    It leaves its result unwritten if the repeats are computed. With one channel, or one cell in
+    each, it mistakes the tensor's layout.
     """
     x, repeats = node.inputs
-    if repeats.tensor or x.rank <= 3:
+    if x.rank <= 3 or (repeats.tensor and not _has_two_layouts(x)):
         return None
     repeats = cast(repeats, types.i64)
     pairs = ops.Concat(ops.Unsqueeze(repeats, [1]), np.ones((x.rank, 1), int), axis=1)
     repeated = ops.Broadcast(ops.Unsqueeze(x, range(0, 2 * x.rank, 2)), ops.Reshape(pairs, [-1]))
     return ops.Reshape(repeated, shape_of(x) * repeats)
+
+
+def _has_two_layouts(x: Value) -> bool:
+    """Whether its elements lie in the same order with the channels first and last."""
+    return x.rank <= 5 and (x.dims[1] == 1 or all(size == 1 for size in x.dims[2:]))
 
 
 @op_replacement("ir.one-channel-convolution", ops.Convolution, **expansion())
@@ -82,18 +97,52 @@ def one_channel_convolution(node: Node) -> Value | None:
     return ops.Convolution(pad_axis(x, 1, 0, 1), pad_axis(weights, 1, 0, 1), **window)
 
 
-@op_replacement("ir.vector-products", ops.MatMul, **expansion())
+@op_replacement("ir.vector-products", ops.MatMul, **expansion(after=["ir.exact-integers"]))
 def vector_products(node: Node) -> Value | None:
-    """A vector times weights becomes a matrix of one column times weights.
+    """In a product with weights, a vector becomes a matrix of one column.
 
-    No fault: only then does it run as a FullyConnected, which is faster.
+    The runtime takes a scale that follows into the wrong axis of the weights. Also, only a matrix
+    times weights runs as a FullyConnected, which is faster.
     """
-    x, weights = node.inputs
-    if x.shape is None or x.rank != 1 or weights.tensor is None or weights.rank != 2:
+    a, b = node.inputs
+    vectors = [axis for axis, x in ((-2, a), (-1, b)) if x.rank == 1]
+    if not vectors or not (is_constant(b) or b.rank == 1):
         return None
-    column = ops.Unsqueeze(x, [1])  # a row it would turn back into a vector
-    y = ops.MatMul(column, weights, **node.attributes | {"transpose_a": True})
-    return ops.Squeeze(y, [0])
+    flags = {
+        "transpose_a": a.rank == 1 or node.attributes["transpose_a"],
+        "transpose_b": b.rank > 1 and node.attributes["transpose_b"],
+    }
+    columns = [ops.Unsqueeze(x, [1]) if x.rank == 1 else x for x in (a, b)]  # a row it would undo
+    return ops.Squeeze(ops.MatMul(*columns, **flags), vectors)
+
+
+@op_replacement("ir.fixed-sizes", ops.MatMul, *_BOXES, **expansion(after=["ir.vector-products"]))
+def fixed_sizes(node: Node) -> Sequence[Value] | None:
+    """An open size that can have only one value is reshaped to that, for boxes and for matrices.
+
+    Ops on boxes compile only if their width is fixed, and a product whose batches are broadcast
+    only if both inner sizes are fixed or both are open.
+    """
+    for at, axis, needed in _needed_sizes(node):
+        x = node.inputs[at]
+        if isinstance(needed, int) and x.dims[axis] != needed:
+            around = sizes(x, range(x.rank + axis)), needed, sizes(x, range(axis + 1, 0))
+            inputs = [*node.inputs[:at], ops.Reshape(x, vector(*around)), *node.inputs[at + 1 :]]
+            return build(node.op, inputs, node.attributes)
+    return None
+
+
+def _needed_sizes(node: Node) -> list[tuple[int, int, Dim]]:
+    """Each an input's position, an axis counted from the end, and the size that it must have."""
+    if node.op in _BOXES:
+        at, width = _BOXES[node.op]
+        return [(at, -1, width)]
+    a, b = node.inputs
+    if min(a.rank, b.rank) < 2 or b.rank == 2 or a.dims[:-2] == b.dims[:-2]:
+        return []
+    of_a = -2 if node.attributes["transpose_a"] else -1
+    of_b = -1 if node.attributes["transpose_b"] else -2
+    return [(0, of_a, b.dims[of_b]), (1, of_b, a.dims[of_a])]
 
 
 @op_replacement("ir.batched-gathers", ops.Gather, **expansion())

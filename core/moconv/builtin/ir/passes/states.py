@@ -4,7 +4,8 @@ from moconv import ops
 from moconv.builtin.ir.passes.placement import expansion
 from moconv.graph import Graph, Value, types
 from moconv.graph.dims import static
-from moconv.lowerings.basics import cast, require
+from moconv.lowerings.assertions import split_unless
+from moconv.lowerings.basics import cast
 from moconv.plugin import graph_replacement
 
 
@@ -20,7 +21,7 @@ def first_states(graph: Graph) -> Graph:
     for x in graph.inputs:
         if x.name in firsts and firsts[x.name].producer and static(x.shape) is None:
             name = graph.states[x.name].next
-            outputs[name] = require(outputs[name], _true_by_reading(firsts[x.name]))
+            outputs[name] = split_unless(outputs[name], _true_by_reading(firsts[x.name]))
     return graph.with_outputs(list(outputs.values())) if firsts else graph
 
 

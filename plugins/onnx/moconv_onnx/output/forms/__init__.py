@@ -1,6 +1,7 @@
 """Each standard op in ONNX's operators. The files are named as those of `moconv.ops`."""
 
 from moconv_onnx.output.forms import (  # noqa: F401
+    assertions,
     control,
     elementwise,
     fourier,

@@ -1,0 +1,111 @@
+"""Ops in combinations that the runtime would fuse or lay out wrongly."""
+
+import numpy as np
+import pytest
+
+from moconv import ops
+from moconv.graph import types
+from moconv.lowerings.basics import cast
+from moconv.testing import normal, read
+from tests.support.against_onnx import check_ops, model_on
+
+BOXES = np.float32([[0, 0, 3, 3], [1, 1, 4, 4]])
+
+
+def peak_normalized(x):
+    joined = ops.Concat(x, x * 2, axis=0)
+    return joined / ops.ReduceMax(ops.Abs(joined * 1), [0])
+
+
+def convolved_and(other):
+    def build(x):
+        last = ops.Tanh(x)
+        return [ops.Convolution(ops.Transpose(last, [0, 2, 1]), normal(16, 32, 3)), other(last)]
+
+    return build
+
+
+def cast_back(type):
+    def build(x):
+        narrow = cast(x * 3, types.f32 if type.is_float else types.i32)
+        return [cast(wide := cast(narrow, type), narrow.type), wide]
+
+    return build
+
+
+CASES = {
+    "abs of joined vectors": (peak_normalized, (40,)),
+    "repeated new axis": (lambda x: ops.Gather(ops.Unsqueeze(-x, [1]), [0, 0], 1), (2, 3)),
+    "new axis gathered once": (lambda x: ops.Gather(ops.Unsqueeze(-x, [1]), [0], 1), (2, 3)),
+    "prelu by negation": (lambda x: ops.ReLU(x) + normal(8) * -ops.ReLU(-x), (2, 8, 8, 8)),
+    "prelu by subtraction": (lambda x: ops.ReLU(x) - normal(8) * ops.ReLU(-x), (1, 5, 8)),
+    "prelu by abs": (lambda x: ops.ReLU(x) + (x - ops.Abs(x)) * normal(4) * 0.5, (4, 4, 2, 4)),
+    "prelu that broadcasts": (lambda x: ops.ReLU(x) - normal(3, 1, 4) * ops.ReLU(-x), (1, 2, 4)),
+    "norm without its axis": (
+        lambda x: x / ops.Sqrt(ops.Maximum(ops.ReduceSum(x**2, [1]), 0.0625)),
+        (3, 3, 3),
+    ),
+    "softmax without its axis": (lambda x: (e := ops.Exp(x)) / ops.ReduceSum(e, [1]), (3, 3)),
+    "scale along a window": (
+        lambda x: ops.Convolution(x / normal(3, 1), normal(2, 3, 3, 2), pads_begin=(1, 1)),
+        (2, 3, 3, 5),
+    ),
+    "bias on axis 1": (lambda x: x @ normal(8, 8) + normal(8, 1, 1), (2, 8, 5, 8)),
+    "scale on axis 1": (lambda x: ops.ReLU(x @ normal(8, 8)) * normal(8, 1, 1), (2, 8, 5, 8)),
+    "slope on axis 1": (lambda x: ops.PReLU(x @ normal(8, 8), normal(8)), (2, 8, 5, 8)),
+    "vector weights": (lambda x: x @ normal(8) * 0.35, (2, 5, 8)),
+    "vector times batches": (lambda x: x @ normal(3, 8, 3) * normal(3), (8,)),
+    "tile of one channel": (
+        lambda x: ops.ReLU(ops.Tile(ops.Tanh(x), [2, 1, 1, 2, 2])),
+        (2, 1, 3, 3, 1),
+    ),
+    "convolved and reshaped": (convolved_and(lambda x: ops.Reshape(x, [-1, 32])), (1, 50, 32)),
+    "convolved and joined": (convolved_and(lambda x: ops.Concat(x, -x, axis=1)), (1, 50, 32)),
+    "convolved and indexed": (convolved_and(lambda x: ops.Gather(x, 0, 0)), (1, 50, 32)),
+    "float64 cast back": (cast_back(types.f64), (3, 4)),
+    "int64 cast back": (cast_back(types.i64), (3, 4)),
+    "infinite bound": (
+        lambda x: ops.Clamp(x, min=0.0, max=np.inf),
+        np.float32([[np.inf, -np.inf, 1]]),
+    ),
+}
+
+
+@pytest.mark.parametrize("open_axes", [(), (0, 2)])
+@pytest.mark.parametrize("name", CASES)
+def test_the_result_is_that_of_the_ops_one_by_one(name, open_axes):
+    check_ops(*CASES[name], open_axes=open_axes)
+
+
+def aligned(x, boxes):
+    sizes = {"pooled_h": 2, "pooled_w": 2, "sampling_ratio": 2, "spatial_scale": 1.0}
+    return ops.ROIAlign(x, boxes, [0, 0], **sizes, mode="avg", aligned_mode="asymmetric")
+
+
+@pytest.mark.parametrize(
+    ("build", "inputs"),
+    [
+        (lambda x, y: ops.NonMaxSuppression(x, y, 2, 0.1, -9.0)[0], [BOXES[None], (1, 1, 2)]),
+        (aligned, [(1, 3, 8, 8), BOXES]),
+        (
+            lambda x, y: ops.ROIPooling(x, y, output_size=(2, 2), spatial_scale=1.0),
+            [(1, 3, 8, 8), np.pad(BOXES, [(0, 0), (1, 0)])],
+        ),
+    ],
+)
+def test_boxes_of_an_open_width(build, inputs):
+    check_ops(build, *inputs, open_axes=range(4))
+
+
+@pytest.mark.parametrize(
+    ("build", "shape"),
+    [
+        (lambda x: ops.ReLU(x @ normal(8, 8) + normal(8)) + x, (2, 8, 5, 8)),
+        (lambda x: ops.Convolution(x * normal(3, 1, 1), normal(2, 3, 3, 3)), (2, 3, 3, 3)),
+        (lambda x: x / ops.ReduceSum(x, [1], keep_dims=True), (3, 3, 3)),
+        (lambda x: ops.Convolution(ops.Transpose(-x, [0, 2, 1]), normal(2, 3, 3)), (1, 9, 3)),
+    ],
+)
+def test_usual_graphs_get_no_barrier(build, shape):
+    ir = read(model_on(build, [normal(*shape)]))
+    assert "Maximum" not in {op.type_info.name for op in ir.get_ops()}
