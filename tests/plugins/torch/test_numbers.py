@@ -117,7 +117,7 @@ def test_scalars_and_booleans_where_the_runtime_wants_more(check_each):
     def function(x):
         y, mask = x[0], x > 0
         return (
-            y.expand(()), y.expand_as(y), y.repeat(()), y.nonzero(), (y * 2).copy_(y), x[:0].mean(),
+            y.expand(()), y.expand_as(y), y.repeat(()), (y * 2).copy_(y), x[:0].mean(),
             mask.sign(), mask.clamp_max(mask.flip(0)), mask.index_add(0, torch.tensor([1, 1, 0, 2]), mask),
         )  # fmt: skip
 

@@ -43,6 +43,9 @@ def with_noise(program, amount, seed):
                 "add", add("mul", x, number(rng.uniform(1e3, 1e4))), number(rng.uniform(0, 7))
             )
             size = add("mul", add("add", add("abs", x), number(1 / 16)), number(amount))
+            if step.kind == "resize" and step.options["mode"] != "nearest":
+                # Its float32 coordinates are rounded too, the more coarsely the longer the axis is.
+                size = add("add", size, number(max(map(max, step.dims)) * 2**-23))
             noisy[x] = add("add", x, add("mul", size, add("sin", phase)))
     return program._replace(
         steps=tuple(steps), outputs=tuple(noisy.get(x, x) for x in program.outputs)

@@ -77,7 +77,7 @@ class Trial:
         where = f"at the {SIZINGS[sizing]} sizes"
         if isinstance(outputs, runtimes.Failure):
             if not self._spelling.accepts(self._path, self._feeds[sizing]):
-                return Verdict("refused", f"{where}, which the export rules out: {outputs}")
+                return Verdict("refused", f"PyTorch's export rules out the {SIZINGS[sizing]} sizes")
             is_pinned = isinstance(outputs, runtimes.Pinned)
             return Verdict("refused" if is_pinned else "unusable", f"{where}: {outputs}")
         outcome = "right"

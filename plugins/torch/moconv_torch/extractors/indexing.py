@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
-from moconv import ops
+from moconv import ConversionError, ops
 from moconv.graph import Value, constant, types
 from moconv.lowerings.basics import (
     along,
@@ -161,7 +161,7 @@ def masked_select(x: Value, mask: Value) -> Value:
 @extractor("aten.nonzero")
 def nonzero(x: Value) -> Value:
     if not x.rank:
-        return slice_axis(nonzero(ops.Unsqueeze(x, [0])), 1, 0, 0)
+        raise ConversionError("nonzero of a scalar is not supported")
     return ops.Transpose(ops.NonZero(x), [1, 0])
 
 

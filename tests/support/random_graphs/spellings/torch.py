@@ -1,5 +1,6 @@
 """Programs as PyTorch modules, with views and writes in place."""
 
+import logging
 import warnings
 from math import prod
 
@@ -11,6 +12,7 @@ from tests.support.random_graphs.spellings import sliced
 
 CHANNELS_LAST = False
 _TYPES = {FLOAT: torch.float32, INTEGER: torch.int64}
+logging.getLogger("torch.fx.experimental.symbolic_shapes").setLevel(logging.ERROR)
 torch.set_num_threads(1)
 
 
