@@ -53,7 +53,7 @@ def fmod(a: Value, b: Value) -> Value:
         rest = residual(rest, ops.Round(rest * (1 / divisor)), divisor)
     rest = ops.Select(dividend < divisor, dividend, ops.Select(rest < 0, rest + divisor, rest))
     signed = cast(ops.Select(a < 0, -rest, rest), a.type)
-    return ops.Select(ops.IsNaN(rest), ops.Mod(a, b), signed)  # as after an overflow
+    return ops.Select(rest < divisor, signed, ops.Mod(a, b))  # not so after an overflow
 
 
 def remainder(a: Value, b: Value) -> Value:

@@ -6,9 +6,10 @@ from fractions import Fraction
 from typing import Any
 
 from moconv.graph import Range
-from moconv_torch.formulas import Lookup, Samples, Sizes, call_of, parsed, sampled, symbol_in
+from moconv_torch.formulas import Lookup, Sizes, call_of, parsed, sampled, symbol_in
 
 LARGEST_SIZE = 2**31 - 1
+_REMAINDERS = ("Mod", "PythonMod")
 _COMPARISONS = {
     "Unequality": "NotEq", "StrictGreaterThan": "Gt", "GreaterThan": "GtE",
     "StrictLessThan": "Lt", "LessThan": "LtE",
@@ -73,7 +74,8 @@ def is_about_strides(guard: ast.expr, sizes: Sizes, lookup: Lookup = lambda tree
     """Whether a guard says only that some tensor's sizes are not 1.
 
     PyTorch assumes that to tell its strides apart, as in `h * w != w`. The IR has no strides, and
-    is right at such sizes. A comparison of any other number with 1 is the model's own.
+    is right at such sizes. A comparison of any other number with 1 is the model's own. One of a
+    remainder is likely to be, even if a tensor has that size.
     """
     function, operands = call_of(guard)
     if function == "Or":
@@ -81,24 +83,31 @@ def is_about_strides(guard: ast.expr, sizes: Sizes, lookup: Lookup = lambda tree
     if len(operands) != 2:
         return False
 
-    def exceeds(larger: Samples | None, smaller: Samples | None) -> bool:
-        if not larger or not smaller or not all(smaller):
+    def exceeds(larger: ast.expr, smaller: ast.expr) -> bool:
+        """Whether their quotient is a product of sizes."""
+        a, b = sampled(larger, lookup), sampled(smaller, lookup)
+        operator, parts = call_of(larger)
+        if not a or not b or not all(b) or operator in _REMAINDERS:
             return False
-        return sizes.is_multiple(
-            tuple(Fraction(a, b) for a, b in zip(larger, smaller, strict=True))
-        )
+        if (
+            operator in ("Mul", "Mult")
+            and set(b) == {1}
+            and all(exceeds(x, smaller) for x in parts)
+        ):
+            return True
+        return sizes.is_multiple(tuple(map(Fraction, a, b)))
 
-    left, right = (sampled(x, lookup) for x in operands)
-    sign = _COMPARISONS.get(function, function)
+    sign, (left, right) = _COMPARISONS.get(function, function), operands
     if sign in ("Lt", "LtE"):
         sign, left, right = sign.replace("L", "G"), right, left
-    match sign, call_of(operands[0]):
-        case "NotEq", ("Mod" | "PythonMod", [dividend, divisor]) if right and not any(right):
-            return exceeds(sampled(divisor, lookup), sampled(dividend, lookup))
+    limits = set(sampled(right, lookup) or ())
+    match sign, call_of(left):
+        case "NotEq", (operator, [dividend, divisor]) if operator in _REMAINDERS and limits == {0}:
+            return exceeds(divisor, dividend)
         case "NotEq", _:
             return exceeds(left, right) or exceeds(right, left)
-        case "GtE", _ if right and len(set(right)) == 1:
-            return right[0] == 2 and exceeds(left, (1,) * len(right))
+        case "GtE", _ if len(limits) == 1:
+            return limits == {2} and exceeds(left, ast.Constant(1))
         case "Gt" | "GtE", _:
             return exceeds(left, right)
     return False

@@ -87,6 +87,14 @@ def test_what_a_dim_declares_is_checked(axes, condition, same_side, other_side, 
     check_sides(converted(function, randn(8, 4), axes), function, same_side, other_side, tmp_path)
 
 
+def test_a_remainder_is_checked_although_it_is_a_size(tmp_path):
+    def function(x):
+        rest = x.new_ones(x.shape[0] % 4)
+        return rest.cumsum(0) if rest.shape[0] > 1 else -rest
+
+    check_sides(converted(function, randn(7), [0]), function, (10,), (9,), tmp_path)
+
+
 def test_a_guard_that_is_deferred_to_run_time_is_checked(tmp_path):
     def function(x):
         return x.flatten()[1:] if x.shape[0] % 3 == 1 else -x
@@ -113,10 +121,13 @@ def test_a_product_of_sizes_past_32_bits_fails():
 def test_a_model_that_assumes_only_strides_gets_no_check():
     def function(x):
         y = F.conv2d(x, randn(4, 3, 3, 3), stride=2, padding=1)
-        return y.flatten(2).transpose(1, 2).softmax(-1) / (y.shape[2] * y.shape[3])
+        rows = y.flatten(2).transpose(1, 2).softmax(-1) / (y.shape[2] * y.shape[3])
+        return rows, F.conv2d(x, randn(1, 3, 3, 3), stride=2, padding=1).cumsum(2).flip(1).mean(
+            (2, 3)
+        )
 
     model = check(function, randn(2, 3, 8, 10), randn(1, 3, 2, 1))
-    assert not op_counts(model.graph)["VariadicSplit"]
+    assert not op_counts(model.graph)["Require"]
 
 
 @pytest.mark.parametrize("core", [False, True])
