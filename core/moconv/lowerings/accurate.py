@@ -45,7 +45,7 @@ def fmod(a: Value, b: Value) -> Value:
 
     The runtime's own op rounds the quotient and the product, and so gives 0 for 1 by 0.1.
     """
-    if not a.type.is_float or a.type is types.f64 or _is_power_of_two(b):
+    if not a.type.is_float or a.type is types.f64 or is_power_of_two(b):
         return ops.Mod(a, b)
     dividend, divisor = ops.Abs(at_least_f32(a)), ops.Abs(at_least_f32(b))
     rest = dividend
@@ -58,7 +58,7 @@ def fmod(a: Value, b: Value) -> Value:
 
 def remainder(a: Value, b: Value) -> Value:
     """Python's a % b, which has the sign of b."""
-    if not a.type.is_float or _is_power_of_two(b):
+    if not a.type.is_float or is_power_of_two(b):
         return ops.FloorMod(a, b)
     rest = fmod(a, b)
     return ops.Select(_signs_differ(rest, b), rest + b, rest)
@@ -66,7 +66,7 @@ def remainder(a: Value, b: Value) -> Value:
 
 def floor_quotient(a: Value, b: Value) -> Value:
     """Python's a // b, which floors the exact quotient: 1 // 0.1 is 9, where 1 / 0.1 is 10."""
-    if not a.type.is_float or _is_power_of_two(b):
+    if not a.type.is_float or is_power_of_two(b):
         return floor_divide(a, b)
     rest = fmod(a, b)
     quotient = ops.Round((a - rest) / b) - cast(_signs_differ(rest, b), a.type)
@@ -96,7 +96,8 @@ def _signs_differ(a: Value, b: Value) -> Value:
     return ops.Select(b < 0, a > 0, a < 0)
 
 
-def _is_power_of_two(x: Value) -> bool:
+def is_power_of_two(x: Value) -> bool:
+    """Whether it is a small constant of such numbers, by which floats divide exactly."""
     if x.tensor is None or x.known is None:
         return False
     return bool(np.all(np.abs(np.frexp(x.known)[0]) == 0.5))

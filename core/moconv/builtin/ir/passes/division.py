@@ -1,12 +1,9 @@
 """Quotients that the runtime would round to the wrong whole number."""
 
-from itertools import product
-
-import numpy as np
-
 from moconv import ops
 from moconv.builtin.ir.passes.placement import expansion
 from moconv.graph import Graph, Node, Value, types
+from moconv.lowerings.accurate import is_power_of_two, residual
 from moconv.plugin import body_replacement
 
 _ROUNDING = (ops.Floor, ops.Ceiling, ops.Round, ops.Convert)
@@ -29,7 +26,7 @@ def round_quotients(graph: Graph) -> Graph:
     changes = {
         node.outputs[0]: rounded_quotient(*node.inputs)
         for node in _leading_to_rounding(graph)
-        if node.op is ops.Divide and not _has_exact_reciprocal(node.inputs[1])
+        if node.op is ops.Divide and not is_power_of_two(node.inputs[1])
     }
     return graph.substitute(changes)
 
@@ -51,25 +48,9 @@ def _leading_to_rounding(graph: Graph) -> list[Node]:
     return list(found)
 
 
-def _has_exact_reciprocal(divisor: Value) -> bool:
-    if divisor.tensor is None or divisor.known is None:
-        return False
-    return bool(np.all(np.abs(np.frexp(divisor.known)[0]) == 0.5))
-
-
 def rounded_quotient(a: Value, b: Value) -> Value:
-    """One Newton step, on a remainder that is exact since no product of halves is rounded."""
+    """a / b, corrected by one Newton step on its exact residual."""
     estimate = a / b
-    remainder = a
-    for x, y in product(_halves(estimate), _halves(b)):
-        remainder = remainder - x * y
-    correction = remainder / b
+    correction = residual(a, estimate, b) / b
     is_usable = ops.Abs(correction) < ops.Abs(estimate)  # not so after an overflow
     return ops.Select(is_usable, estimate + correction, estimate)
-
-
-def _halves(x: Value) -> tuple[Value, Value]:
-    """Veltkamp's split into two floats of 12 bits. Maximum keeps the product from being fused."""
-    stretched = ops.Maximum(x * 4097, -types.LARGEST_F32)
-    high = stretched - (stretched - x)
-    return high, x - high

@@ -1,16 +1,18 @@
 """At static shapes, some kernels end the process or give other sizes when a result is empty."""
 
 from collections.abc import Sequence
+from math import nan
 
 from moconv import ops
-from moconv.builtin.ir.passes.placement import guard
-from moconv.graph import Node, Tensor, Value, constant, types
+from moconv.builtin.ir.passes.placement import expansion, guard
+from moconv.graph import Graph, Node, Tensor, Value, constant, types
 from moconv.graph.dims import bounds, static
 from moconv.lowerings.assertions import split_unless
-from moconv.lowerings.basics import cast, shape_of, vector
-from moconv.plugin import op_replacement
+from moconv.lowerings.basics import cast, element_count, shape_of, vector
+from moconv.plugin import body_replacement, op_replacement
 from moconv.source import reachable
 
+_SELECTING = (ops.NonMaxSuppression, ops.NonZero, ops.Unique)
 _BROADCASTING = [op for op in ops.STANDARD if "auto_broadcast" in op.fixed]
 
 
@@ -84,3 +86,23 @@ def _is_data(numbers: Value) -> bool:
         return node.inputs if node and node.op is not ops.ShapeOf else ()
 
     return any(map(is_opaque, reachable([numbers], sources)))
+
+
+@body_replacement("ir.empty-means", **expansion())
+def empty_means(graph: Graph) -> Graph:
+    """The mean of elements that the data has selected gets NaN added if there are none.
+
+    The runtime gives 0.
+    """
+    selections = [y for node in graph.nodes_of(*_SELECTING) for y in node.outputs]
+    selected = reachable(
+        selections, lambda x: [y for use in graph.uses(x) if use for y in use.outputs]
+    )
+    changes = {}
+    for node in graph.nodes_of(ops.ReduceMean):
+        (x, axes), (y,) = node.inputs, node.outputs
+        if x in selected and y.type.is_float and static(x.shape) is None:
+            is_empty = ops.Equal(element_count(shape_of(x)), 0)
+            mean = ops.ReduceMean(x, axes, **node.attributes)
+            changes[y] = mean + ops.Select(is_empty, constant(nan, y.type), -0.0)
+    return graph.substitute(changes)

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from moconv import ops
-from moconv.builtin.ir.passes.placement import expansion
+from moconv.builtin.ir.passes.placement import expansion, guard
 from moconv.graph import Declaration, Graph, Op, Value, constant, types
 from moconv.graph.dims import normal_axes, static
 from moconv.lowerings.basics import (
@@ -50,6 +50,27 @@ def exact_integers(graph: Graph) -> Graph:
         if (y := _FORMS[node.op](*(cast(x, types.i32) for x in node.inputs), **node.attributes))
         is not None
     }
+    return graph.substitute(changes)
+
+
+@body_replacement("ir.integer-choices", **guard())
+def integer_choices(graph: Graph) -> Graph:
+    """A Select between integers that may be large gets its condition by way of an integer.
+
+    Fused with the op that computes the condition, it goes through float32.
+    """
+    suspects = [
+        node
+        for node in graph.nodes_of(ops.Select)
+        if node.outputs[0].type.is_integer
+        if (source := node.inputs[0].producer) and not source.inputs[0].type.is_integer
+    ]
+    wide = _possibly_wide(graph) if suspects else set()
+    changes = {}
+    for node in suspects:
+        condition, *choices = node.inputs
+        if any(x in wide or _is_wide_constant(x) for x in choices):
+            changes[node.outputs[0]] = ops.Select(cast(condition, types.i32) > 0, *choices)
     return graph.substitute(changes)
 
 
@@ -155,8 +176,10 @@ _FORMS: dict[Declaration, Callable[..., Value | None]] = {
     ops.Mod: _remainder,
     ops.FloorMod: _floor_remainder,
     ops.Power: _power,
+    **dict.fromkeys((ops.Ceiling, ops.Floor, ops.Round), lambda x: x),
     ops.ReLU: lambda x: ops.Maximum(x, 0),
     ops.ReduceSum: _sum,
+    ops.ReduceL1: lambda x, axes, keep_dims: _sum(ops.Abs(x), axes, keep_dims=keep_dims),
     ops.ReduceMean: _mean,
     ops.ReduceMax: partial(_extreme, ops.ReduceMax),
     ops.ReduceMin: partial(_extreme, ops.ReduceMin),

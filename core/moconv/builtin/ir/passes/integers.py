@@ -3,7 +3,7 @@
 from moconv import ops
 from moconv.builtin.ir.passes.barriers import barrier
 from moconv.builtin.ir.passes.placement import expansion, guard
-from moconv.graph import Graph, Node, Op, Value, types
+from moconv.graph import Graph, Node, Value, types
 from moconv.graph.builder import build
 from moconv.lowerings.arithmetic import wrap_integer
 from moconv.lowerings.basics import (
@@ -11,7 +11,10 @@ from moconv.lowerings.basics import (
 )
 from moconv.plugin import body_replacement, op_replacement
 
-_ARITHMETIC = (ops.Add, ops.Subtract, ops.Multiply, ops.Divide, ops.Negative)
+_ARITHMETIC = (
+    ops.Abs, ops.Add, ops.CumSum, ops.Divide, ops.Einsum, ops.MatMul, ops.Multiply, ops.Negative,
+    ops.Power, ops.ReduceProd, ops.ReduceSum, ops.Subtract,
+)  # fmt: skip
 
 
 @op_replacement("ir.narrow-integers", *_ARITHMETIC, **expansion())
@@ -23,8 +26,8 @@ def narrow_integers(node: Node) -> Value | None:
     type = node.outputs[0].type
     if not type.is_integer or type.bits >= 32:
         return None
-    assert isinstance(node.op, Op)
-    wide = node.op(*(cast(x, types.i32) for x in node.inputs))
+    inputs = [cast(x, types.i32) if x.type is type else x for x in node.inputs]
+    (wide,) = build(node.op, inputs, node.attributes)
     return wrap_integer(wide, type)
 
 

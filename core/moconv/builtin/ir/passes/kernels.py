@@ -8,7 +8,7 @@ from moconv import ops
 from moconv.builtin.ir.passes.neighbours import is_constant
 from moconv.builtin.ir.passes.placement import expansion
 from moconv.errors import ConversionError
-from moconv.graph import Declaration, Dim, Node, Value, types
+from moconv.graph import Declaration, Node, Value, types
 from moconv.graph.builder import build
 from moconv.graph.dims import bounds, may_equal, normal_axis
 from moconv.lowerings.basics import (
@@ -116,33 +116,58 @@ def vector_products(node: Node) -> Value | None:
     return ops.Squeeze(ops.MatMul(*columns, **flags), vectors)
 
 
-@op_replacement("ir.fixed-sizes", ops.MatMul, *_BOXES, **expansion(after=["ir.vector-products"]))
-def fixed_sizes(node: Node) -> Sequence[Value] | None:
-    """An open size that can have only one value is reshaped to that, for boxes and for matrices.
+@op_replacement("ir.batched-weights", ops.MatMul, **expansion(after=["ir.vector-products"]))
+def batched_weights(node: Node) -> Value | None:
+    """A matrix that is multiplied by a batch of weights is first repeated for each of them.
 
-    Ops on boxes compile only if their width is fixed, and a product whose batches are broadcast
-    only if both inner sizes are fixed or both are open.
+    They run as one FullyConnected, which at dynamic shapes cannot broadcast.
     """
-    for at, axis, needed in _needed_sizes(node):
-        x = node.inputs[at]
-        if isinstance(needed, int) and x.dims[axis] != needed:
-            around = sizes(x, range(x.rank + axis)), needed, sizes(x, range(axis + 1, 0))
-            inputs = [*node.inputs[:at], ops.Reshape(x, vector(*around)), *node.inputs[at + 1 :]]
-            return build(node.op, inputs, node.attributes)
-    return None
+    x, weights = node.inputs
+    if weights.rank != 3 or x.rank > 3 or not is_constant(weights):
+        return None
+    if not isinstance(count := weights.dims[0], int) or count == 1 or x.dims[:-2] == (count,):
+        return None
+    return ops.MatMul(ops.Broadcast(x, [count, 1, 1]), weights, **node.attributes)
 
 
-def _needed_sizes(node: Node) -> list[tuple[int, int, Dim]]:
-    """Each an input's position, an axis counted from the end, and the size that it must have."""
-    if node.op in _BOXES:
-        at, width = _BOXES[node.op]
-        return [(at, -1, width)]
-    a, b = node.inputs
-    if min(a.rank, b.rank) < 2 or b.rank == 2 or a.dims[:-2] == b.dims[:-2]:
-        return []
-    of_a = -2 if node.attributes["transpose_a"] else -1
-    of_b = -1 if node.attributes["transpose_b"] else -2
-    return [(0, of_a, b.dims[of_b]), (1, of_b, a.dims[of_a])]
+@op_replacement("ir.box-widths", *_BOXES, **expansion(once=True))
+def box_widths(node: Node) -> Sequence[Value] | None:
+    """Computed boxes are reshaped to the width that their op needs.
+
+    It compiles only if the runtime knows that size, which it loses where we do not, as in a Loop.
+    """
+    at, width = _BOXES[node.op]
+    boxes = node.inputs[at]
+    if boxes.tensor:
+        return None
+    fixed = ops.Reshape(boxes, vector(sizes(boxes, range(boxes.rank - 1)), width))
+    return build(node.op, [*node.inputs[:at], fixed, *node.inputs[at + 1 :]], node.attributes)
+
+
+@op_replacement("ir.traces", ops.Einsum, **expansion())
+def traces(node: Node) -> Value | None:
+    """`Einsum("bii->b")` becomes `ReduceSum(Einsum("bii->bi"))`.
+
+    A sum over a diagonal does not compile.
+    """
+    operands, arrow, result = node.attributes["equation"].partition("->")
+    if not arrow:
+        once = sorted(x for x in operands if x.isalpha() and operands.count(x) == 1)
+        result = "".join(["..." if "..." in operands else "", *once])
+    repeated = {x for term in operands.split(",") for x in term if term.count(x) > 1}
+    if not (summed := sorted(repeated - {*result, "."})):
+        return None
+    diagonals = ops.Einsum(*node.inputs, equation=f"{operands}->{result}{''.join(summed)}")
+    return ops.ReduceSum(diagonals, range(-len(summed), 0))
+
+
+@op_replacement("ir.repeated-scalars", ops.Broadcast, ops.Tile, **expansion())
+def repeated_scalars(node: Node) -> Value | None:
+    """A Broadcast or a Tile whose result is a scalar is dropped.
+
+    It would end the process, or not compile.
+    """
+    return None if node.outputs[0].rank else node.inputs[0]
 
 
 @op_replacement("ir.batched-gathers", ops.Gather, **expansion())

@@ -93,3 +93,19 @@ def test_arithmetic_on_sizes_stays_clear_to_the_runtime():
 )
 def test_empty_results(build, other, shape, dynamic):
     assert computed(build, normal(2, 1), other, dynamic=dynamic).shape == shape
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize(
+    ("build", "formula"),
+    [
+        (lambda x: ops.Select(~(x < 8), x, 0), lambda x: np.where(x >= 8, x, 0)),
+        (lambda x: ops.Select(cast(x, types.f32) > 8, x, 0), lambda x: np.where(x > 8, x, 0)),
+        (lambda x: (x % 10) ** (x % 10), lambda x: (x % 10) ** (x % 10)),
+        (lambda x: ops.ReduceL1(-x, [0], keep_dims=True), lambda x: x.sum(keepdims=True)),
+        (ops.Floor, lambda x: x),
+    ],
+)
+def test_choices_and_other_ops_that_would_go_through_floats(build, formula, dynamic):
+    x = np.array([2**24 + 1, 387420489, 5, 9])
+    assert_close(computed(build, x, dynamic=dynamic), formula(x))

@@ -55,6 +55,11 @@ CASES = {
     "slope on axis 1": (lambda x: ops.PReLU(x @ normal(8, 8), normal(8)), (2, 8, 5, 8)),
     "vector weights": (lambda x: x @ normal(8) * 0.35, (2, 5, 8)),
     "vector times batches": (lambda x: x @ normal(3, 8, 3) * normal(3), (8,)),
+    "matrix times batches": (lambda x: x @ normal(3, 8, 3), (2, 8)),
+    "one matrix times batches": (lambda x: x @ normal(3, 8, 3), (1, 2, 8)),
+    "trace": (lambda x: ops.Einsum(x, equation="bii->b"), (2, 3, 3)),
+    "implicit trace": (lambda x: ops.Einsum(x, equation="...ii"), (2, 3, 3)),
+    "scalar repeated": (lambda x: ops.Broadcast(ops.ReduceSum(x, [0]), []), (2,)),
     "tile of one channel": (
         lambda x: ops.ReLU(ops.Tile(ops.Tanh(x), [2, 1, 1, 2, 2])),
         (2, 1, 3, 3, 1),

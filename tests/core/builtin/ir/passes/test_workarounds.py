@@ -130,3 +130,24 @@ def test_a_crop_that_the_data_decides_may_pass_the_axis():
     x = normal(2, 3)
     assert_close(computed(padded, x, np.array([-5, 4])), np.full((2, 2), 7, np.float32))
     assert_close(computed(padded, x, np.array([-1, 0])), x[:, 1:])
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "i2"])
+def test_sums_and_products_of_narrow_integers_wrap(dtype):
+    x = (np.arange(12).reshape(3, 4) * 10).astype(dtype)
+    for build, expected in (
+        (lambda x: ops.ReduceSum(x, [1]), x.sum(1, dtype)),
+        (lambda x: ops.CumSum(x, 1), x.cumsum(1, dtype)),
+        (lambda x: ops.ReduceProd(x, [0]), x.prod(0, dtype)),
+        (lambda x: ops.MatMul(x, x, transpose_b=True), x @ x.T),
+        (lambda x: x**3, x**3),
+    ):
+        assert_close(computed(build, x), expected)
+
+
+def test_the_mean_of_no_selected_elements_is_nan():
+    def mean_of_positive(x):
+        return ops.ReduceMean(ops.Gather(x, ops.NonZero(x > 0), 0), [0, 1])
+
+    assert computed(mean_of_positive, np.float32([1, -5, 3])) == 2
+    assert np.isnan(computed(mean_of_positive, np.float32([-1, -5, -3])))
