@@ -55,8 +55,7 @@ def transposed_convolution(
             f"not {list(output_padding)}"
         )
     odd_to_start = int(window.auto_pad != "same_upper")
-    no_pads = (0,) * len(window.kernel)
-    unpadded = window._replace(pads_begin=no_pads, pads_end=no_pads, auto_pad="explicit")
+    unpadded = window.unpadded()
     if output_sizes is not None:
         y = _spread(x, weights, unpadded, output_padding, groups)
         for axis, wanted in enumerate(output_sizes, 2):

@@ -2,7 +2,7 @@
 
 from moconv import ops
 from moconv.graph import Value, types
-from moconv.graph.dims import normal_axes, normal_axis
+from moconv.graph.dims import normal_axes
 from moconv.lowerings.basics import along, arange, cast, size, transpose
 
 
@@ -31,12 +31,8 @@ def non_negative_indices(indices: Value, lengths: Value) -> Value:
 
 
 def gather_elements(x: Value, indices: Value, axis: int) -> Value:
-    # The indices may be smaller than x on the other axes; OpenVINO wants them equal. It drops a
-    # Slice in this place, so gather instead.
-    for at, (length, wanted) in enumerate(zip(x.dims, indices.dims, strict=False)):
-        if at != normal_axis(axis, x.rank) and (isinstance(length, int) or length is not wanted):
-            x = ops.Gather(x, arange(size(indices, at)), at)
-    return ops.GatherElements(x, non_negative_indices(indices, size(x, axis)), axis=axis)
+    """For each index, the element of x at its place, with the index in place of `axis`."""
+    return ops.GatherElements(x, indices, axis=axis)
 
 
 def trilu(x: Value, diagonal: Value | int, is_upper: bool) -> Value:

@@ -41,6 +41,11 @@ class Window(NamedTuple):
     def attributes(self, *without: str) -> dict[str, Any]:
         return {name: value for name, value in self._asdict().items() if name not in without}
 
+    def unpadded(self) -> "Window":
+        """The same window with no padding of any kind."""
+        zeros = (0,) * len(self.kernel)
+        return self._replace(pads_begin=zeros, pads_end=zeros, auto_pad="explicit")
+
     def without_first_axis(self) -> "Window":
         return Window(*(values[1:] for values in self[:5]), self.auto_pad)  # type: ignore[call-arg,arg-type]
 

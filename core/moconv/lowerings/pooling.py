@@ -26,19 +26,19 @@ from moconv.lowerings.padding import Window
 def max_pool(x: Value, window: Window, ceil_mode: bool = False) -> Sequence[Value]:
     """The maxima, and their indices in the flattened input."""
     _check(window)
-    if window.auto_pad == "explicit":
-        return ops.MaxPool(x, **(window.rounded_up() if ceil_mode else window).attributes())
-    # At dynamic sizes, OpenVINO misplaces `same` padding if it has to dilate or to give indices.
+    return ops.MaxPool(x, **(window.rounded_up() if ceil_mode else window).attributes())
+
+
+def pad_and_max_pool(x: Value, window: Window) -> Sequence[Value]:
+    """What `max_pool` gives, from a Pad and a MaxPool that has no padding of its own."""
     begin, end = zip(*(window.pads(x, axis) for axis in range(x.rank - 2)), strict=True)
 
     def padded(value: Value, fill: float) -> Value:
         return ops.Pad(value, vector(0, 0, *begin), vector(0, 0, *end), fill, pad_mode="constant")
 
-    lowest = -inf if x.type.is_float else np.iinfo(str(x.type.numpy)).min
-    y, places = ops.MaxPool(padded(x, lowest), **window._replace(auto_pad="explicit").attributes())
-    cells = flat_indices(shape_of(x))
-    indices = ops.Gather(ops.Reshape(padded(cells, 0), [-1]), places, 0)
-    return y if max(window.dilations) > 1 else ops.MaxPool(x, **window.attributes())[0], indices
+    lowest = -inf if x.type.is_float else x.type.limits[0]
+    y, places = ops.MaxPool(padded(x, lowest), **window.unpadded().attributes())
+    return y, ops.Gather(ops.Reshape(padded(flat_indices(shape_of(x)), 0), [-1]), places, 0)
 
 
 def average_pool(x: Value, window: Window, count_padding: bool, ceil_mode: bool = False) -> Value:

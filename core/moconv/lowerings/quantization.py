@@ -62,3 +62,11 @@ def in_blocks(
 def unpacked(x: Value) -> Value:
     """A constant of fewer than 8 bits with a byte for each element."""
     return constant(x.array("a packed tensor")) if x.type.bits < 8 else x
+
+
+def fake_quantize(x: Value, *limits: Value, levels: int) -> Value:
+    """What FakeQuantize gives, as arithmetic."""
+    low, high, least, most = limits
+    gain, step = (levels - 1) / (high - low), (most - least) / (levels - 1)
+    inside = ops.Round((x - low) * gain) * step + least
+    return ops.Select(x <= low, least, ops.Select(x > high, most, inside))

@@ -1,4 +1,4 @@
-"""Resizing: by OpenVINO's Interpolate where that is exact, and else axis by axis."""
+"""Resizing: by Interpolate where it has the variant, and else axis by axis."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -6,7 +6,7 @@ from functools import reduce
 from moconv import ops
 from moconv.errors import ConversionError
 from moconv.graph import Value, types
-from moconv.lowerings.basics import cast, require, shape_of, sizes, vector
+from moconv.lowerings.basics import cast, require, sizes
 from moconv.lowerings.sampling import Sampling, Stretch, resample
 
 _NATIVE_MODES = {"nearest": "nearest", "linear": "linear_onnx", "cubic": "cubic"}
@@ -32,7 +32,7 @@ def resize(
             "different ways. Cast to a float type before the resize."
         )
     lengths = sizes(x, axes)
-    is_whole = scales is not None and _are_whole(scales)
+    is_whole = scales is not None and are_whole(scales)
     is_plain = counts is None or scales is None  # Interpolate takes one of the two
     if counts is None:
         assert scales is not None
@@ -44,12 +44,8 @@ def resize(
     native = [at for at in moving if is_plain and _is_native(x, axes[at], sampling, is_whole)]
 
     if native:
-        chosen = None
-        if scales is not None and not is_whole and sampling.coordinates != "align_corners":
-            chosen = ops.Gather(scales, native, 0)
-        x = _interpolate(
-            x, [axes[at] for at in native], ops.Gather(counts, native, 0), chosen, sampling
-        )
+        amounts = scales if scales is not None and _needs_scales(scales, sampling) else counts
+        x = _interpolate(x, ops.Gather(amounts, native, 0), [axes[at] for at in native], sampling)
 
     if scales is None:
         scales = cast(counts, types.f32) / cast(lengths, types.f32)
@@ -64,13 +60,17 @@ def resize(
     return ops.Select(reduce(ops.LogicalOr, outside), sampling.extrapolation, x) if outside else x
 
 
-def _are_whole(scales: Value) -> bool:
+def are_whole(scales: Value) -> bool:
+    """Whether the scales are constant whole numbers."""
     return scales.tensor is not None and not (scales.array("scales") % 1).any()
 
 
 def scaled_lengths(lengths: Value, scales: Value) -> Value:
-    if _are_whole(scales):
+    """floor(lengths * scales) as integers, with the product rounded to float32."""
+    if are_whole(scales):
         return lengths * cast(scales, types.i64)
+    if scales.tensor and are_whole(eighths := scales * 8):  # as exact, and runtimes see through it
+        return lengths * cast(eighths, types.i64) / 8
     return cast(ops.Floor(cast(lengths, types.f32) * scales), types.i64)
 
 
@@ -82,40 +82,35 @@ def _kept_in_front(axes: Sequence[int], lengths: Value, counts: Value) -> list[i
 
 
 def _is_native(x: Value, axis: int, sampling: Sampling, has_whole_scales: bool) -> bool:
+    """Whether Interpolate has this variant, and runtimes have it for such an axis."""
     if axis < 2 or x.rank > 5 or not x.type.is_float:
         return False
     if sampling.coordinates not in _NATIVE_COORDINATES:
         return False
-    if sampling.mode == "nearest":  # its own rounding errors would pick other cells
-        has_ties = sampling.rounding.startswith("round") and not has_whole_scales
-        return not has_ties and sampling.coordinates != "align_corners"
+    if sampling.mode == "nearest":
+        return True
     if (sampling.antialias and not has_whole_scales) or sampling.exclude_outside:
         return False
     return sampling.mode == "linear" or x.rank == 4
 
 
-def _interpolate(
-    x: Value, axes: list[int], counts: Value, scales: Value | None, sampling: Sampling
-) -> Value:
-    spatial = list(range(2, x.rank))
-    if sampling.mode == "linear" and axes != spatial:
-        # On constant data, the runtime takes this mode only for all spatial axes, in order.
-        places = [axes.index(axis) if axis in axes else len(axes) + axis for axis in spatial]
-        counts = ops.Gather(vector(counts, shape_of(x)), places, 0)
-        if scales is not None:
-            scales = ops.Gather(ops.Concat(scales, [1] * x.rank, axis=0), places, 0)
-        axes = spatial
-    y = ops.Interpolate(
+def _needs_scales(scales: Value, sampling: Sampling) -> bool:
+    """Whether they tell Interpolate more than the sizes do. Whole ones show that no sample ties."""
+    if sampling.coordinates == "align_corners":
+        return False
+    may_tie = sampling.mode == "nearest" and sampling.rounding.startswith("round")
+    return may_tie or not are_whole(scales)
+
+
+def _interpolate(x: Value, amounts: Value, axes: list[int], sampling: Sampling) -> Value:
+    """The amounts are scales if they are floats, and else sizes."""
+    return ops.Interpolate(
         x,
-        counts if scales is None else scales,
+        amounts,
         axes,
         mode=_NATIVE_MODES[sampling.mode],
-        shape_calculation_mode="sizes" if scales is None else "scales",
+        shape_calculation_mode="scales" if amounts.type.is_float else "sizes",
         coordinate_transformation_mode=sampling.coordinates,
         nearest_mode=sampling.rounding,
         cube_coeff=sampling.cubic_a,
     )
-    if scales is None:
-        return y
-    # Interpolate adds a little to each scale, which at some sizes gives one cell too many.
-    return ops.Slice(y, [0] * len(axes), counts, [1] * len(axes), axes)

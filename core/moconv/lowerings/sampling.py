@@ -13,7 +13,7 @@ Coordinates: TypeAlias = Literal[
 ]  # fmt: skip
 Rounding: TypeAlias = Literal["round_prefer_floor", "round_prefer_ceil", "floor", "ceil", "simple"]
 
-_HIGHEST_RANK = 5  # taps add an axis, and with 7 axes the runtime miscomputes their sum
+_HIGHEST_RANK = 5  # taps add an axis, and with 7 axes the runtime may miscompute their product
 _TIE = 1e-6  # a coordinate this close to a half is one: the scale's rounding has moved it
 
 

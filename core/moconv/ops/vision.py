@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from math import floor, inf
 from typing import Any
 
+import numpy as np
+
 from moconv.errors import ConversionError
 from moconv.graph import Dim, Ints, Outputs, Range, Shape, Value, multi_op, op
 from moconv.graph.dims import as_size, between, bounds, same
 from moconv.graph.types import f32, i64
 from moconv.ops.checks import known_axes, of_rank
 
-_SCALE_SLACK = 1e-6  # OpenVINO adds this, so that a scale of 1/3 takes 3 to 1
 
-
-def _scaled_size(size: Dim, scale: float) -> Dim:
-    return as_size(between(*(end if end == inf else floor(end * scale) for end in bounds(size))))
+def _scaled_size(size: Dim, scale: np.float32) -> Dim:
+    ends = (end if end == inf else floor(np.float32(end) * scale) for end in bounds(size))
+    return as_size(between(*ends))
 
 
 def _complete_pads(inputs: Sequence[Value], attributes: dict[str, Any]) -> None:
@@ -51,7 +52,7 @@ def Interpolate(
         elif amounts.known is None:
             dims[axis] = Range()
         else:
-            dims[axis] = _scaled_size(dims[axis], amounts.known[position].item() + _SCALE_SLACK)
+            dims[axis] = _scaled_size(dims[axis], np.float32(amounts.known[position]))
     return tuple(dims)
 
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value, constant, types
-from moconv.lowerings.basics import arange, cast, concat, move_axis, sizes, vector
-from moconv.lowerings.resize import resize
+from moconv.lowerings.basics import arange, concat, move_axis, sizes, vector
+from moconv.lowerings.resize import resize, scaled_lengths
 from moconv.lowerings.sampling import Sampling
 from moconv.plugin import Extractors
 from moconv_mxnet.extractors.convolution import deconvolution
@@ -62,7 +62,7 @@ def bilinear_resize(
     elif mode != "like" and scale_height is not None and scale_width is not None:
         odd = lengths % 2 if mode == "odd_scale" else constant([0, 0])
         scales = constant([scale_height, scale_width], types.f32)
-        counts = cast(ops.Floor(cast(lengths - odd, types.f32) * scales), types.i64) + odd
+        counts = scaled_lengths(lengths - odd, scales) + odd
     elif mode == "size" and scale_height is None and scale_width is None:
         counts = vector(height, width)
     else:

@@ -16,7 +16,7 @@ from moconv.lowerings.basics import (
     slice_axis,
     vector,
 )
-from moconv.lowerings.indexing import gather_elements, non_negative_indices, one_hot_mask
+from moconv.lowerings.indexing import non_negative_indices, one_hot_mask
 from moconv.lowerings.loops import scan
 from moconv.lowerings.ranking import argmax_or_argmin
 from moconv.plugin import Extractors
@@ -37,8 +37,8 @@ def gather(x: Value, indices: Value, *, axis: int = 0) -> Value:
 
 
 @extractor("GatherElements", since=11)
-def gather_elements_(x: Value, indices: Value, *, axis: int = 0) -> Value:
-    return gather_elements(x, indices, axis)
+def gather_elements(x: Value, indices: Value, *, axis: int = 0) -> Value:
+    return ops.GatherElements(x, indices, axis=axis)
 
 
 @extractor("GatherND", since=11)

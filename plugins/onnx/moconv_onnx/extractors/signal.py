@@ -68,9 +68,7 @@ def _transformed(
     if onesided and not inverse:
         if not is_real:
             raise ConversionError("a one-sided transform needs a real signal")
-        x = ops.Squeeze(x, [-1])
-        x = pad_axis(x, axis, 0, ops.Maximum(length - size(x, axis), 0))  # the op cannot pad
-        return ops.RDFT(x, [axis], vector(length))
+        return ops.RDFT(ops.Squeeze(x, [-1]), [axis], vector(length))
     x = pad_axis(x, -1, 0, 1) if is_real else x
     if onesided:
         return ops.Unsqueeze(ops.IRDFT(x, [axis], vector(length)), [-1])

@@ -7,7 +7,7 @@ from moconv.plugin import Extractors
 extractor = Extractors()
 
 _TIE_BREAK = 2**-15
-"""Of a level. TensorFlow rounds a tie up, and OpenVINO to even, so the input is moved by this."""
+"""Of a level. TensorFlow rounds a tie up, and FakeQuantize to even, so x is moved by this."""
 
 
 @extractor("FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel")
@@ -21,7 +21,7 @@ def fake_quant(
     step = (high - low) / (last - first)
     zero = ops.Floor(ops.Clamp(first - low / step, min=float(first), max=float(last)) + 0.5)
     low, high = (ops.Select(step > 0, (level - zero) * step, 0) for level in (first, last))
-    if num_bits != 8 or (narrow_range and not x.tensor):  # the runtime would move it to 256 levels
+    if num_bits > 8:  # float32 cannot hold so small a part of these levels as breaks a tie
         levels = ops.Floor((ops.Minimum(ops.Maximum(x, low), high) - low) * (1 / step) + 0.5)
         return ops.Select(step > 0, levels * step + low, 0)
     shift = step * _TIE_BREAK

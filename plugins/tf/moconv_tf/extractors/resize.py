@@ -65,7 +65,7 @@ def nearest(
         corner = cast(count > 1, types.i64) if align_corners else 0
         scale = cast(length - corner, types.f32) / cast(count - corner, types.f32)
         places = (arange(count, types.f32) + 0.5 * half_pixel_centers) * scale
-        cells = ops.Floor(_rounded(places) + 0.5 if align_corners else places)
+        cells = ops.Floor(places + 0.5 if align_corners else places)
         x = ops.Gather(x, ops.Minimum(cast(cells, types.i64), length - 1), axis)
     return x
 
@@ -87,11 +87,6 @@ def _whole_multiples(x: Value, counts: Value) -> Value | None:
     if not factors or not 1 <= min(factors[0]) <= max(factors[0]) <= _LARGEST_EXACT_FACTOR:
         return None
     return require(counts, ops.Equal(counts, sizes(x, (1, 2)) * factors[0]))
-
-
-def _rounded(x: Value) -> Value:
-    """Keeps the runtime from fusing a product with the sum that follows, which rounds just once."""
-    return ops.Maximum(x, -types.LARGEST_F32)
 
 
 @extractor("CropAndResize")
@@ -136,6 +131,6 @@ def _crop_places(images: Value, boxes: Value, counts: Value, axis: int) -> tuple
         cast(size(images, axis + 1) - 1, types.f32),
     )
     step = (end - start) * last / cast(ops.Maximum(count - 1, 1), types.f32)
-    spaced = _rounded(start * last) + _rounded(arange(count, types.f32) * step)
+    spaced = start * last + arange(count, types.f32) * step
     places = ops.Unsqueeze(ops.Select(count > 1, spaced, 0.5 * (start + end) * last), [2 - axis])
     return ops.Minimum(ops.Maximum(places, 0), last), (places >= 0) & (places <= last)

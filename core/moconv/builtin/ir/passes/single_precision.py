@@ -12,8 +12,10 @@ from math import prod
 import numpy as np
 
 from moconv import ops
+from moconv.builtin.ir.passes.barriers import barrier
 from moconv.builtin.ir.passes.placement import expansion
 from moconv.graph import Graph, Node, Value, bodies, types
+from moconv.graph.builder import build
 from moconv.graph.dims import bounds
 from moconv.lowerings.basics import cast, concat, slice_axis, swap_axes
 from moconv.plugin import body_replacement, op_replacement
@@ -56,7 +58,33 @@ def pooled_regions(node: Node) -> Value | None:
     return ops.ROIPooling(x, cells, **node.attributes | {"spatial_scale": 1.0})
 
 
-@body_replacement("ir.precise-positions", **expansion(after=["ir.pooled-regions"]))
+@body_replacement("ir.stepwise-indices", **expansion(after=["ir.nearest-ties"]))
+def stepwise_indices(graph: Graph) -> Graph:
+    """Puts a barrier between the sums and products of floats that become an index.
+
+    The runtime fuses and regroups them, which rounds otherwise and at a tie picks another cell.
+    """
+    casts = graph.nodes_of(ops.Convert)
+    changes = {}
+    for y in _floats_before(x for node in casts for x in _coordinates_of(node)):
+        if (node := y.producer) and any(_may_join(node, use) for use in graph.uses(y)):
+            (again,) = build(node.op, node.inputs, node.attributes)
+            changes[y] = barrier(again)
+            changes[y].known = y.known
+    return graph.substitute(changes)
+
+
+def _may_join(first: Node, second: Node | None) -> bool:
+    """A product joins any arithmetic after it, and a sum joins arithmetic with a constant."""
+    if second is None or not {first.op, second.op} <= {ops.Add, ops.Multiply, ops.Subtract}:
+        return False
+    return first.op is ops.Multiply or any(x.tensor for x in second.inputs)
+
+
+@body_replacement(
+    "ir.precise-positions",
+    **expansion(after=["ir.pooled-regions", "ir.scaled-sizes", "ir.stepwise-indices"]),
+)
 def precise_positions(graph: Graph) -> Graph:
     """An output `y` becomes `y * 1`, where the 1 is computed from the floats that hold positions.
 

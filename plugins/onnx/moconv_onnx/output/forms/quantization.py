@@ -8,6 +8,7 @@ import numpy as np
 from moconv import ops
 from moconv.graph import ElementType, Ints, Value, constant, types
 from moconv.graph.dims import static
+from moconv.lowerings import quantization
 from moconv.lowerings.basics import cast
 from moconv_onnx.output.native import form, native
 
@@ -65,10 +66,9 @@ def dequantize(x: Value, scale: Value, zero: Value) -> Value:
 def fake_quantize(x: Value, *limits: Value, levels: int) -> Value:
     low, high, least, most = limits
     gain, step = (levels - 1) / (high - low), (most - least) / (levels - 1)
-    chosen = ops.Round(ops.Minimum(ops.Maximum((x - low) * gain, 0), levels - 1))
     zero = _zero_point(least, step, gain) if levels <= 256 and x.type is types.f32 else None
     if zero is None or (levels < 256 and x.tensor is None):
-        return ops.Select(x <= low, least, ops.Select(x > high, most, chosen * step + least))
+        return quantization.fake_quantize(x, *limits, levels=levels)
     if x.tensor is None:
         return ops.Dequantize(ops.Quantize(x + (least - low), step, zero), step, zero)
     weights, start, factor = (y.array("weights and limits") for y in (x, low, gain))

@@ -1,7 +1,6 @@
 """Convolutions and pooling."""
 
 from collections.abc import Sequence
-from math import inf
 from typing import Any
 
 from moconv import ConversionError, ops
@@ -9,6 +8,7 @@ from moconv.graph import Ints, Value, types
 from moconv.graph.dims import static, unknown_dims
 from moconv.lowerings.basics import cast, full, shape_of, sizes, vector
 from moconv.lowerings.padding import Window
+from moconv.lowerings.pooling import pad_and_max_pool
 from moconv_onnx.output.native import OMITTED, form, native, natives, real, refused, wide
 
 
@@ -122,11 +122,9 @@ def max_pool(x: Value, *, kernel: Ints, **attributes: Any) -> Sequence[Value]:
     if x.type not in (types.i8, types.u8):
         x = wide(x) if x.type.is_float else cast(x, types.f64)
     if (padding := _padding(x, window, is_pooling=True)) is None:
-        x = _padded(x, window, -inf if x.type.is_float else x.type.limits[0])
-        places = refused(types.i64, "ONNX's MaxPool gives no indices under such padding.")
-    else:
-        _, places = natives("MaxPool", [x.type, types.i64], x, **_geometry(window), **padding)
-    return native("MaxPool", x, **_geometry(window), **padding or {}), places
+        return pad_and_max_pool(x, window)
+    _, places = natives("MaxPool", [x.type, types.i64], x, **_geometry(window), **padding)
+    return native("MaxPool", x, **_geometry(window), **padding), places
 
 
 @form(ops.AvgPool)

@@ -1,0 +1,58 @@
+"""Ops that the runtime gets wrong, or refuses, at the ends of an axis."""
+
+from moconv import ops
+from moconv.builtin.ir.passes.placement import expansion
+from moconv.graph import Graph, Node, Value
+from moconv.graph.dims import normal_axes, normal_axis
+from moconv.lowerings.basics import arange, pad_axis, size
+from moconv.lowerings.indexing import non_negative_indices
+from moconv.lowerings.padding import Window
+from moconv.lowerings.pooling import pad_and_max_pool
+from moconv.plugin import body_replacement, op_replacement
+
+
+@body_replacement("ir.same-pooling", **expansion(before=["ir.exact-integers", "ir.fake-quantize"]))
+def same_pooling(graph: Graph) -> Graph:
+    """A MaxPool with `same` padding becomes a Pad and a MaxPool, if it dilates or gives indices.
+
+    At dynamic sizes, the runtime misplaces the padding of such a MaxPool.
+    """
+    changes: dict[Value, Value] = {}
+    for node in graph.nodes_of(ops.MaxPool):
+        (x,), window = node.inputs, Window(**node.attributes)
+        if not window.auto_pad.startswith("same") or x.shape is None:
+            continue
+        if max(window.dilations) > 1 or graph.uses(node.outputs[1]):
+            changes.update(zip(node.outputs, pad_and_max_pool(x, window), strict=True))
+    return graph.substitute(changes)
+
+
+@op_replacement("ir.gather-elements", ops.GatherElements, **expansion(once=True))
+def gather_elements(node: Node) -> Value | None:
+    """GatherElements gets indices from 0, and an input that is cut to their size on the other axes.
+
+    The runtime takes no others. It would drop a Slice in that place, so a Gather cuts.
+    """
+    x, indices = node.inputs
+    if x.shape is None or indices.shape is None:
+        return None
+    axis = normal_axis(node.attributes["axis"], x.rank)
+    for at, (length, wanted) in enumerate(zip(x.dims, indices.dims, strict=True)):
+        is_always_equal = length is wanted and not isinstance(length, int)
+        if at != axis and not is_always_equal:
+            x = ops.Gather(x, arange(size(indices, at)), at)
+    return ops.GatherElements(x, non_negative_indices(indices, size(x, axis)), axis=axis)
+
+
+@op_replacement("ir.short-signals", ops.RDFT, **expansion(once=True))
+def short_signals(node: Node) -> Value | None:
+    """A signal that may be shorter than its RDFT is padded with zeros first.
+
+    The runtime's RDFT does not pad.
+    """
+    x, axes, lengths = node.inputs
+    if x.shape is None:
+        return None
+    for at, axis in enumerate(normal_axes(axes.ints("the axes"), x.rank)):
+        x = pad_axis(x, axis, 0, ops.Maximum(ops.Gather(lengths, at, 0) - size(x, axis), 0))
+    return ops.RDFT(x, axes, lengths)
