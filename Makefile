@@ -19,6 +19,7 @@ random-graphs: .venv/installed-dev
 
 docs: .venv/installed
 	$(BIN)/python docs/update_tables.py
+	$(BIN)/python docs/update_reference.py
 
 # The real Kaldi, without which the tests that compare with it are skipped.
 kaldi: build/kaldi/bin/nnet3-compute

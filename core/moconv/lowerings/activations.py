@@ -7,7 +7,10 @@ from moconv.errors import ConversionError
 from moconv.graph import Value
 from moconv.lowerings.arithmetic import expm1
 
-SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805
+SELU_ALPHA = 1.6732632423543772
+"""With `SELU_SCALE`, it keeps a mean of 0 and a variance of 1 from layer to layer."""
+SELU_SCALE = 1.0507009873554805
+"""The slope of SELU above 0."""
 
 
 def relu6(x: Value) -> Value:

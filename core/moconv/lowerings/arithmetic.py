@@ -8,6 +8,7 @@ from moconv.lowerings.basics import cast
 
 
 def power(base: Value, exponent: Value) -> Value:
+    """base ** exponent in the base's type. An integer base may have a float exponent."""
     if base.type.is_float or exponent.type.is_integer:
         return base ** cast(exponent, base.type)
     return cast(cast(base, types.f32) ** cast(exponent, types.f32), base.type)
@@ -20,10 +21,12 @@ def wrap_integer(x: Value, type: ElementType) -> Value:
 
 
 def expm1(x: Value) -> Value:
+    """exp(x) - 1, accurate for a small x too."""
     return _near_zero(x, x * (1 + x * (1 / 2 + x / 6)), ops.Exp(x) - 1)
 
 
 def log1p(x: Value) -> Value:
+    """log(1 + x), accurate for a small x too."""
     return _near_zero(x, x * (1 - x * (1 / 2 - x / 3)), ops.Log(1 + x))
 
 
@@ -36,26 +39,31 @@ def _near_zero(x: Value, series: Value, otherwise: Value) -> Value:
 
 
 def log_sum_exp(x: Value, axes: Operand, keep_dims: bool) -> Value:
+    """log(sum(exp(x))) over the axes, computed so that exp does not overflow."""
     peak, result_peak = (ops.ReduceMax(x, axes, keep_dims=keep) for keep in (True, keep_dims))
     peak, result_peak = (ops.Select(ops.IsInf(y), 0, y) for y in (peak, result_peak))
     return ops.Log(ops.ReduceSum(ops.Exp(x - peak), axes, keep_dims=keep_dims)) + result_peak
 
 
 def atan2(y: Value, x: Value) -> Value:
+    """The angle of the point (x, y), from -pi to pi."""
     half_turn = ops.Select(y < 0, constant(-pi, x.type), pi)
     on_axis = ops.Sign(y) * (pi / 2)
     return ops.Select(ops.Equal(x, 0), on_axis, ops.Atan(y / x) + ops.Select(x < 0, half_turn, 0))
 
 
 def trunc(x: Value) -> Value:
+    """Floats rounded toward zero."""
     return ops.Select(x < 0, ops.Ceiling(x), ops.Floor(x))
 
 
 def truncate_divide(a: Value, b: Value) -> Value:
+    """a / b rounded toward zero, in their type."""
     return trunc(a / b) if a.type.is_float else a / b
 
 
 def floor_divide(a: Value, b: Value) -> Value:
+    """a / b rounded down, in their type."""
     if a.type.is_float:
         return ops.Floor(a / b)
     return a / b if _is_a_size(a) and _is_a_size(b) else (a - a % b) / b

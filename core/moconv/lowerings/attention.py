@@ -21,7 +21,11 @@ from moconv.ops.checks import of_rank
 
 
 class Attended(NamedTuple):
-    """The result, and the steps toward it. Only what a model uses ends up in its graph."""
+    """Attention's result, and the steps toward it.
+
+    These are the scaled scores, those after the soft cap, those with the bias, and their softmax.
+    Only what a model uses ends up in its graph.
+    """
 
     result: Value
     scores: Value
@@ -31,18 +35,22 @@ class Attended(NamedTuple):
 
 
 def split_heads(x: Value, heads: int) -> Value:
-    """From [batch, length, heads * head size]."""
+    """[batch, length, heads * head size] as [batch, heads, length, head size]."""
     if heads < 1:
         raise ConversionError("an input with 3 axes needs the number of heads")
     return ops.Transpose(ops.Reshape(x, [0, 0, heads, -1], special_zero=True), [0, 2, 1, 3])
 
 
 def merge_heads(x: Value) -> Value:
+    """[batch, heads, length, head size] as [batch, length, heads * head size]."""
     return ops.Reshape(ops.Transpose(x, [0, 2, 1, 3]), [0, 0, -1], special_zero=True)
 
 
 def mask_as_bias(mask: Value, type: types.ElementType) -> Value:
-    """A boolean mask says which keys take part. Any other is added to the scores as it is."""
+    """A mask as numbers to add to the scores.
+
+    A boolean one gives 0 for the keys that take part, and -inf for the others. Any other is cast.
+    """
     if mask.type is types.boolean:
         return ops.Select(mask, constant(0, type), constant(-inf, type))
     return cast(mask, type)
@@ -57,7 +65,11 @@ def attention(
     softcap: float = 0,
     may_mask_whole_rows: bool = True,
 ) -> Attended:
-    """Query heads may share key and value heads. A query that may see no key gives zeros."""
+    """Scaled dot-product attention: softmax(query @ key.T * scale + bias) @ value.
+
+    Query heads may share key and value heads. A `softcap` above 0 limits the scores by tanh. A
+    query that may see no key gives zeros; `may_mask_whole_rows=False` saves the work of that.
+    """
     for x in (query, key, value):
         of_rank(x, 4, "each of query, key and value")
     key, value = repeat_kv(key, query), repeat_kv(value, query)
@@ -79,12 +91,15 @@ def attention(
         result, weights = weighted(bias)
         return Attended(result, scores, capped, capped + bias, weights)
     # Softmax gives NaN for a row of nothing but -inf, so open such rows and zero them afterwards.
-    is_blind = ops.ReduceLogicalAnd(ops.IsInf(bias, detect_positive=False), [-1], keep_dims=True)
-    result, weights = (ops.Select(is_blind, 0, x) for x in weighted(ops.Select(is_blind, 0, bias)))
+    is_masked = ops.IsInf(bias, detect_positive=False)
+    is_masked_row = ops.ReduceLogicalAnd(is_masked, [-1], keep_dims=True)
+    opened = ops.Select(is_masked_row, 0, bias)
+    result, weights = (ops.Select(is_masked_row, 0, x) for x in weighted(opened))
     return Attended(result, scores, capped, capped + bias, weights)
 
 
 def attention_scale(query: Value, scale: float | None) -> Value:
+    """The given scale, or else 1 / sqrt(head size), as a scalar of the query's type."""
     if scale is None:
         return cast(size(query, -1), query.type) ** -0.5
     return constant(scale, query.type)
@@ -96,6 +111,7 @@ def relative_positions(query: Value, key: Value, first_position: Operand) -> Val
 
 
 def repeat_kv(x: Value, query: Value) -> Value:
+    """Keys or values with each head repeated, to as many heads as the query has."""
     have, need = x.dims[1], query.dims[1]
     if have == need:
         return x
@@ -106,9 +122,10 @@ def repeat_kv(x: Value, query: Value) -> Value:
 
 
 def rope(x: Value, cos: Value, sin: Value, interleaved: bool, count: int = 0) -> Value:
-    """Turn pairs of features: neighbours if `interleaved`, and else one from each half.
+    """Rotary position embedding, which turns pairs of features by the given angles.
 
-    With a count, only that many of the first features turn.
+    A pair is two neighbours if `interleaved`, and else one feature from each half. With a count,
+    only that many of the first features turn.
     """
     if count and count != x.dims[-1]:
         return concat(

@@ -8,10 +8,12 @@ from moconv.graph.dims import normal_axis
 
 
 def cast(x: Value, type: ElementType) -> Value:
+    """x in another element type, or x itself if it has that type."""
     return x if x.type is type else ops.Convert(x, destination_type=type)
 
 
 def shape_of(x: Value) -> Value:
+    """The sizes of all axes, as a vector."""
     if x.producer and x.producer.op is ops.ShapeOf and isinstance(rank := x.dims[0], int):
         return constant([rank])  # reshaping a model changes sizes, never ranks
     return ops.ShapeOf(x)
@@ -39,11 +41,12 @@ def scalar(x: Value) -> Value:
 
 
 def flatten(x: Value) -> Value:
-    """A matrix: the first axis, and all the others as one."""
+    """x as a matrix: the first axis, and all the others as one."""
     return ops.Reshape(x, [0, -1], special_zero=True)
 
 
 def merge_axes(x: Value, first: int, last: int) -> Value:
+    """x with the axes from `first` to `last`, both included, as one."""
     first, last = (normal_axis(axis, max(x.rank, 1)) for axis in (first, last))
     return ops.Reshape(
         x, vector(*[0] * first, -1, sizes(x, range(last + 1, x.rank))), special_zero=True
@@ -60,11 +63,12 @@ def vector(*parts: Value | int) -> Value:
 
 
 def concat(parts: Sequence[Value], axis: int) -> Value:
+    """The parts joined along an axis that they have."""
     return parts[0] if len(parts) == 1 else ops.Concat(*parts, axis=axis)
 
 
 def stack(parts: Iterable[Value], axis: int) -> Value:
-    """Join along a new axis."""
+    """The parts joined along a new axis."""
     return concat([ops.Unsqueeze(x, [axis]) for x in parts], axis)
 
 
@@ -74,34 +78,43 @@ def flat_indices(shape: Value) -> Value:
 
 
 def arange(count: Operand, type: ElementType = types.i64) -> Value:
+    """The vector 0, 1, ..., count - 1."""
     return cast(ops.Range(0, count, 1, output_type=types.i64), type)
 
 
 def full(shape: Operand, fill: float, type: ElementType) -> Value:
+    """A tensor of this shape and type, whose elements are all `fill`."""
     return ops.Broadcast(constant(fill, type), shape, mode="numpy")
 
 
 def transpose(x: Value, order: Sequence[int]) -> Value:
+    """x with its axes in this order, or x itself if they are in it."""
     return x if list(order) == list(range(x.rank)) else ops.Transpose(x, list(order))
 
 
 def move_axis(x: Value, source: int, destination: int) -> Value:
+    """x with one axis moved to another place, and the others in their order."""
     order = list(range(x.rank))
     order.insert(normal_axis(destination, x.rank), order.pop(source))
     return transpose(x, order)
 
 
 def swap_axes(x: Value, first: int, second: int) -> Value:
+    """x with two axes exchanged."""
     a, b = normal_axis(first, x.rank), normal_axis(second, x.rank)
     return transpose(x, [{a: b, b: a}.get(axis, axis) for axis in range(x.rank)])
 
 
 def unsqueeze(x: Value, axes: Iterable[int]) -> Value:
+    """x with new axes of size 1 at these places of the result. There may be none."""
     return ops.Unsqueeze(x, listed) if (listed := list(axes)) else x
 
 
 def squeeze_all(x: Value, among: Sequence[int] | None = None) -> Value:
-    """The rank hangs on which sizes are 1, so those that are not must stay so."""
+    """x without its axes of size 1, of all axes or `among` some.
+
+    The rank hangs on which sizes are 1, so the model fails where one of the others becomes 1.
+    """
     axes = range(x.rank) if among is None else among
     ones = [axis for axis in axes if x.dims[axis] == 1]
     kept = [axis for axis in axes if x.dims[axis] != 1]
@@ -110,7 +123,7 @@ def squeeze_all(x: Value, among: Sequence[int] | None = None) -> Value:
 
 
 def as_three_axes(x: Value, axis: Value) -> Value:
-    """As [before, axis, after], for an axis that may be known only as the model runs."""
+    """x reshaped to [before, axis, after], for an axis that may be known only as the model runs."""
     at = cast(scalar(axis), types.i64) % x.rank
     places, shape = arange(x.rank), shape_of(x)
     groups = places < at, ops.Equal(places, at), places > at
@@ -118,7 +131,7 @@ def as_three_axes(x: Value, axis: Value) -> Value:
 
 
 def along(x: Value, axis: int, rank: int) -> Value:
-    """Add trailing axes, so that x lines up at `axis` when it is broadcast to `rank` axes."""
+    """x with trailing axes of size 1, so that it starts at `axis` in a broadcast to `rank`."""
     return unsqueeze(x, range(x.rank, rank - normal_axis(axis, rank)))
 
 
@@ -135,19 +148,21 @@ def slice_axis(
 
 
 def flip(x: Value, axis: int) -> Value:
+    """x with the elements along an axis in reverse order."""
     return slice_axis(x, axis, -1, -ops.END, -1)
 
 
 def pad_axis(
     x: Value, axis: int, before: Value | int, after: Value | int, fill: float = 0
 ) -> Value:
+    """x with cells of `fill` before and after it along one axis. A negative count crops."""
     axis = normal_axis(axis, x.rank)
     begin, end = (vector(*[0] * axis, pad, *[0] * (x.rank - axis - 1)) for pad in (before, after))
     return ops.Pad(x, begin, end, fill, pad_mode="constant")
 
 
 def is_known_false(condition: Value) -> bool:
-    """For a scalar, at the declared sizes."""
+    """Whether a scalar is false at the declared sizes."""
     return condition.known is not None and condition.known.dtype == bool and not condition.known
 
 

@@ -22,6 +22,7 @@ class Composite(Protocol):
 
 
 Form = TypeVar("Form", bound=Composite)
+"""A plugin's own kind of composite."""
 
 
 def spread(values: Sequence[Value], forms: Sequence[Composite | None]) -> list[Value]:

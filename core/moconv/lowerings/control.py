@@ -15,7 +15,10 @@ def conditional(
     then: Callable[..., Sequence[Value]],
     otherwise: Callable[..., Sequence[Value]],
 ) -> Sequence[Value]:
-    """Run one of two functions on the operands."""
+    """An If that runs one of two functions on the operands.
+
+    Where the sizes decide the condition and the other branch cannot be built, it is just that one.
+    """
     condition = scalar(condition)
 
     def both() -> Sequence[Value]:

@@ -25,7 +25,7 @@ _MOST_NATIVE_AXES = 3
 
 
 def convolution(x: Value, weights: Value, window: Window, groups: int = 1) -> Value:
-    """The weights are [out, in / groups, *kernel]."""
+    """A plain or grouped convolution. The weights are [out, in / groups, *kernel]."""
     if len(window.kernel) > _MOST_NATIVE_AXES:
         cells = window.cells(x, 0) - window.pads(x, 0)[0]
         weights = ops.Reshape(weights, [0, -1, *window.kernel[1:]], special_zero=True)
@@ -44,10 +44,11 @@ def transposed_convolution(
     groups: int = 1,
     output_sizes: Sequence[Value | int] | None = None,
 ) -> Value:
-    """The weights are [in, out / groups, *kernel], and the window's pads are cut from the result.
+    """A transposed convolution, without a bias. The window's pads are cut from the result.
 
-    `same` padding cuts it to size * stride, and `output_sizes` to those. An odd cell goes from the
-    end for `same_upper`, and else from the start.
+    The weights are [in, out / groups, *kernel]. `same` padding cuts the result to size * stride,
+    and `output_sizes` to those. An odd cell goes from the end for `same_upper`, and else from the
+    start.
     """
     if len(output_padding) != len(window.kernel) or min(output_padding) < 0:
         raise ConversionError(
@@ -76,6 +77,7 @@ def transposed_convolution(
 
 
 def add_bias(y: Value, bias: Value | None) -> Value:
+    """y plus a vector along its channels, or y itself without a bias."""
     if bias is None:
         return y
     if bias.rank != 1:

@@ -25,7 +25,9 @@ def deformable_convolution(
     offset_groups: int = 1,
     fades_at_edges: bool = True,
 ) -> Value:
-    """The offsets' channels are [offset group, tap, axis], and the mask's [offset group, tap].
+    """A convolution whose taps are moved by the offsets, and weighted by the mask.
+
+    The offsets' channels are [offset group, tap, axis], and the mask's [offset group, tap].
 
     Without `fades_at_edges`, which only images can do without, a sample before the first cell is
     zero, and one less than a cell past the last takes that cell's value.
@@ -74,7 +76,11 @@ def _resting_places(x: Value, window: Window, positions: Value, axis: int) -> Va
 
 
 def sample_linearly(x: Value, points: list[Value], groups: int) -> Value:
-    """Interpolate linearly, with zeros outside: [batch, group, tap, position, channel]."""
+    """x interpolated linearly at some points, with zeros outside it.
+
+    There is a tensor of coordinates for each spatial axis, [batch, group, tap, position]. The
+    result has those axes, and then the channels of a group.
+    """
     grouped = ops.Reshape(x, vector(size(x, 0), groups, -1, sizes(x, range(2, x.rank))))
     grouped = move_axis(grouped, 2, -1)
     neighbours = []

@@ -7,7 +7,7 @@ from moconv.lowerings.basics import along, arange, cast, size, transpose
 
 
 def one_hot_mask(indices: Value, depth: Value, axis: int) -> Value:
-    """Adds an axis of `depth` flags, which are true at each index."""
+    """Booleans with a new axis of size `depth`, which are true at each index."""
     hot = ops.Unsqueeze(cast(indices, types.i64), [axis])
     return ops.Equal(hot, along(arange(cast(depth, types.i64)), axis, hot.rank))
 
@@ -24,7 +24,7 @@ def reverse_sequences(x: Value, lengths: Value, time_axis: int, batch_axis: int)
 
 
 def non_negative_indices(indices: Value, lengths: Value) -> Value:
-    """A negative index counts from the end."""
+    """The indices with the lengths added to negative ones, which count from the end."""
     if indices.tensor and (indices.array("indices") >= 0).all():
         return indices
     return ops.Select(indices < 0, indices + cast(lengths, indices.type), indices)
@@ -36,16 +36,18 @@ def gather_elements(x: Value, indices: Value, axis: int) -> Value:
 
 
 def trilu(x: Value, diagonal: Value | int, is_upper: bool) -> Value:
-    """Zeros on the other side of a diagonal of the last two axes."""
+    """The upper or the lower triangle of the last two axes, with zeros beyond a diagonal."""
     diagonals = arange(size(x, -1)) - ops.Unsqueeze(arange(size(x, -2)), [1])
     return ops.Select(diagonals >= diagonal if is_upper else diagonals <= diagonal, x, 0)
 
 
 def roll(x: Value, shift: Value | int, axis: int) -> Value:
+    """x shifted toward the end of an axis. What leaves there comes back at the start."""
     count = size(x, axis)
     return ops.Gather(x, (arange(count) - shift) % count, axis)
 
 
 def channel_shuffle(x: Value, groups: int) -> Value:
+    """x with the channels of its groups interleaved, as in ShuffleNet."""
     order = ops.Transpose(ops.Reshape(arange(size(x, 1)), [groups, -1]), [1, 0])
     return ops.Gather(x, ops.Reshape(order, [-1]), 1)

@@ -11,7 +11,7 @@ from moconv.lowerings.basics import scalar, size
 
 
 class Step(NamedTuple):
-    """What one iteration gives."""
+    """What one iteration gives: the next carried values, its results, and whether to go on."""
 
     carried: Sequence[Value]
     results: Sequence[Value] = ()
@@ -53,7 +53,11 @@ def loop(
     trips: Operand = -1,
     starts: Operand = True,
 ) -> tuple[Sequence[Value], Sequence[Value]]:
-    """The last carried values, and the stacked results. After no iteration, those mean nothing."""
+    """A Loop of a body from `trace_loop`: the last carried values, and the stacked results.
+
+    It runs at most `trips` times, or without limit for -1. After no iteration, the stacked results
+    mean nothing.
+    """
     count = len(initial)
     outputs = ops.Loop(trips, starts, *initial, *invariants, body=body, carried=count, sliced=0)
     return outputs[:count], outputs[count:]
@@ -71,7 +75,7 @@ def scan(
     next carried values, of the same shapes, and its results. This returns the last carried values,
     and the results stacked.
     """
-    if any(x.dims[:1] in ((), (0,)) for x in sequences):
+    if any(x.rank == 0 or x.dims[0] == 0 for x in sequences):
         raise ConversionError("it has no steps to iterate over")
     before = [Value(x.type, x.shape) for x in carried]
     rows = [Value(x.type, (1, *x.dims[1:])) for x in sequences]

@@ -9,11 +9,12 @@ from moconv.lowerings.basics import along, cast, full, shape_of
 
 
 def layer_norm(x: Value, axes: Sequence[int], epsilon: float) -> Value:
-    """Zero mean and unit variance over the axes."""
+    """(x - mean) / sqrt(variance + epsilon), with the statistics taken over the axes."""
     return ops.MVN(x, list(axes), eps=epsilon)
 
 
 def group_norm(x: Value, groups: int, epsilon: float) -> Value:
+    """`layer_norm` over each group of channels, together with the spatial axes."""
     channels = x.dims[1] if x.rank > 1 else 0
     if groups < 1 or channels == 0 or (isinstance(channels, int) and channels % groups):
         raise ConversionError(f"the channels of {x.describe()} do not divide into {groups} groups")
@@ -22,6 +23,7 @@ def group_norm(x: Value, groups: int, epsilon: float) -> Value:
 
 
 def rms_norm(x: Value, axes: Sequence[int], epsilon: float) -> Value:
+    """x / sqrt(the mean square over the axes + epsilon)"""
     return x * (1 / ops.Sqrt(ops.ReduceMean(x**2, list(axes), keep_dims=True) + epsilon))
 
 

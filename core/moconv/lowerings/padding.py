@@ -8,10 +8,11 @@ from moconv.graph import Ints, Value
 from moconv.lowerings.basics import arange, size
 
 AutoPad: TypeAlias = Literal["explicit", "same_upper", "same_lower"]
+"""Whether a window has pads of its own, or those that keep the size at a stride of 1."""
 
 
 class Window(NamedTuple):
-    """Each tuple has one number for each spatial axis.
+    """The geometry of a sliding window. Each tuple has one number for each spatial axis.
 
     The `same` paddings give ceil(size / stride) positions. An odd cell goes to the end for
     `same_upper`, and to the start for `same_lower`.
@@ -25,6 +26,7 @@ class Window(NamedTuple):
     auto_pad: AutoPad = "explicit"
 
     def checked(self) -> "Window":
+        """The same window, unless it is refused for a wrong count or range of numbers."""
         for name, values, least in zip(self._fields, self[:5], (1, 1, 1, 0, 0), strict=False):
             if len(values) != len(self.kernel) or min(values, default=-1) < least:
                 raise ConversionError(
@@ -39,6 +41,7 @@ class Window(NamedTuple):
         return tuple((k - 1) * d + 1 for k, d in zip(self.kernel, self.dilations, strict=True))
 
     def attributes(self, *without: str) -> dict[str, Any]:
+        """The fields as the attributes of an op, `without` those that it lacks."""
         return {name: value for name, value in self._asdict().items() if name not in without}
 
     def unpadded(self) -> "Window":
@@ -47,6 +50,7 @@ class Window(NamedTuple):
         return self._replace(pads_begin=zeros, pads_end=zeros, auto_pad="explicit")
 
     def without_first_axis(self) -> "Window":
+        """The window over the other spatial axes."""
         return Window(*(values[1:] for values in self[:5]), self.auto_pad)  # type: ignore[call-arg,arg-type]
 
     def pads(self, x: Value, axis: int) -> tuple[Value | int, Value | int]:
@@ -85,6 +89,7 @@ class Window(NamedTuple):
 
 
 def circular_pad(x: Value, begin: Value, end: Value) -> Value:
+    """x padded with the elements from the other end of each axis. A negative pad crops first."""
     for axis in range(x.rank):
         before, after = ops.Gather(begin, axis, 0), ops.Gather(end, axis, 0)
         if all(pad.tensor and pad.ints("pads") == (0,) for pad in (before, after)):

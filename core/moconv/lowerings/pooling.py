@@ -24,7 +24,7 @@ from moconv.lowerings.padding import Window
 
 
 def max_pool(x: Value, window: Window, ceil_mode: bool = False) -> Sequence[Value]:
-    """The maxima, and their indices in the flattened input."""
+    """Max pooling: the maxima, and their indices in the flattened input."""
     _check(window)
     return ops.MaxPool(x, **(window.rounded_up() if ceil_mode else window).attributes())
 
@@ -42,7 +42,10 @@ def pad_and_max_pool(x: Value, window: Window) -> Sequence[Value]:
 
 
 def average_pool(x: Value, window: Window, count_padding: bool, ceil_mode: bool = False) -> Value:
-    """`count_padding` counts the window's own padding, but never what `ceil_mode` adds."""
+    """Average pooling.
+
+    `count_padding` counts the window's own padding, but never what `ceil_mode` adds.
+    """
     _check(window)
     rounded = window.rounded_up() if ceil_mode else window
     if count_padding and rounded != window:
@@ -73,7 +76,7 @@ def _check(window: Window) -> None:
 
 
 def adaptive_average_pool(x: Value, counts: Sequence[Value | int]) -> Value:
-    """Over the last axes. Each output cell averages the input cells that it touches."""
+    """Average pooling of the last axes to these sizes. A cell averages those that it touches."""
     axes = range(x.rank - len(counts), x.rank)
     if all(count == 1 for count in counts):
         return ops.ReduceMean(x, axes, keep_dims=True)

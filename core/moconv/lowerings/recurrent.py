@@ -24,7 +24,9 @@ from moconv.lowerings.indexing import reverse_sequences
 from moconv.lowerings.loops import scan
 
 Direction: TypeAlias = Literal["forward", "reverse", "bidirectional"]
+"""The order in which a layer takes the steps."""
 Activation: TypeAlias = Callable[[Value], Value]
+"""An op such as `ops.Tanh`, or a function that builds several."""
 _NATIVE_ACTIVATIONS: dict[Activation, str] = {
     ops.Tanh: "tanh", ops.ReLU: "relu", ops.Sigmoid: "sigmoid",
 }  # fmt: skip
@@ -38,12 +40,12 @@ class Cell(NamedTuple):
     candidate: Activation = ops.Tanh
     output: Activation = ops.Tanh
     linear_before_reset: bool = False
-    forgets_as_it_learns: bool = False
+    has_coupled_gates: bool = False
     """An LSTM's forget gate is 1 - its input gate."""
 
 
 class Weights(NamedTuple):
-    """Each begins with an axis for the directions."""
+    """A layer's weights, for its input and for its state. Each begins with the directions."""
 
     input: Value
     state: Value
@@ -53,6 +55,7 @@ class Weights(NamedTuple):
 
 
 def reorder_gates(gates: Value, order: Sequence[int]) -> Value:
+    """Weights or biases with their gates, which lie along axis 1, in another order."""
     parts = ops.Split(gates, 1, num_splits=len(order))
     return concat([parts[at] for at in order], 1)
 
@@ -75,10 +78,10 @@ def recurrent(
     direction: Direction = "forward",
     lengths: Value | None = None,
 ) -> Sequence[Value]:
-    """The hidden state at every step, and the last states. There is a cell for each direction.
+    """An LSTM, GRU or plain RNN layer: the hidden state at every step, and then the last states.
 
-    Past a sequence's length the hidden states are zero. The ops are never given lengths, as the
-    runtime ignores them at dynamic shapes.
+    There is a cell for each direction. Past a sequence's length the hidden states are zero. The ops
+    are never given lengths, as the runtime ignores them at dynamic shapes.
     """
     is_uniform = lengths is None and len(set(cells)) == 1
     if is_uniform and (outputs := _as_op(x, states, weights, cells[0], direction)):
@@ -190,7 +193,7 @@ def _lstm_step(
 
     f, i, g, o = ops.Split(fed + _times(h, r), 1, num_splits=4)
     i = gate(i, 1, c)
-    c = (1 - i if cell.forgets_as_it_learns else gate(f, 0, c)) * c + i * cell.candidate(g)
+    c = (1 - i if cell.has_coupled_gates else gate(f, 0, c)) * c + i * cell.candidate(g)
     return [gate(o, 2, c) * cell.output(c), c]
 
 

@@ -7,18 +7,21 @@ from moconv.graph import Value, constant, types
 from moconv.lowerings.basics import along, arange, cast, element_count, size, sizes, vector
 
 Mode: TypeAlias = Literal["nearest", "linear", "cubic"]
+"""How a sample is made of the cells around it."""
 Coordinates: TypeAlias = Literal[
     "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
     "tf_half_pixel_for_nn", "tf_crop_and_resize",
 ]  # fmt: skip
+"""Where an output cell lies in the input, by the names of ONNX's Resize."""
 Rounding: TypeAlias = Literal["round_prefer_floor", "round_prefer_ceil", "floor", "ceil", "simple"]
+"""Which cell is the nearest. `simple` rounds down when enlarging, and else up."""
 
 _HIGHEST_RANK = 5  # taps add an axis, and with 7 axes the runtime may miscompute their product
 _TIE = 1e-6  # a coordinate this close to a half is one: the scale's rounding has moved it
 
 
 class Sampling(NamedTuple):
-    """How an output cell finds its value. `simple` rounds down when enlarging, and else up."""
+    """How an output cell finds its value. The fields are the attributes of ONNX's Resize."""
 
     mode: Mode = "nearest"
     coordinates: Coordinates = "half_pixel"
@@ -39,7 +42,7 @@ class Stretch(NamedTuple):
 
 
 def resample(x: Value, stretch: Stretch, sampling: Sampling) -> tuple[Value, Value | None]:
-    """The result and, for a crop, which of its cells lie outside the input."""
+    """x resized along one axis and, for a crop, which of the new cells lie outside the input."""
     axis = stretch.axis
     if x.rank > _HIGHEST_RANK:
         before, after = sizes(x, range(axis)), sizes(x, range(axis + 1, x.rank))

@@ -68,7 +68,7 @@ def _range(
         stop = ops.Select(is_forward, constant(ops.END), -ops.END)
     if start is None:
         return ops.Select(is_forward, constant(0), -1), stop, step
-    if step.tensor and step.ints("a step") > (0,):
+    if step.tensor and step.ints("a step")[0] > 0:
         return start, stop, step
     # Backward from before the first element Python takes nothing, and Slice takes the first.
     is_empty = ~is_forward & (start < -size(x, axis))

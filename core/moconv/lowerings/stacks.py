@@ -20,6 +20,7 @@ CELLS = {
     "rnn_relu": Cell("rnn", candidate=ops.ReLU),
     "rnn_tanh": Cell("rnn"),
 }
+"""The cell for each of cuDNN's modes."""
 GATE_ORDERS = {"lstm": [1, 0, 2, 3], "gru": [1, 0, 2], "rnn": [0]}
 """Where cuDNN keeps each of the gates that the sequence ops take."""
 
@@ -31,11 +32,13 @@ def stacked_rnn(
     cell: Cell,
     is_bidirectional: bool,
 ) -> Sequence[Value]:
-    """x is [time, batch, features], and each state [layers * directions, batch, hidden].
+    """Recurrent layers on top of each other: the last one's outputs, and then the last states.
+
+    x is [time, batch, features], and each state [layers * directions, batch, hidden].
 
     Each layer and direction has its input and recurrent weights, and then both biases or none.
     """
-    count = 1 + is_bidirectional
+    count = 2 if is_bidirectional else 1
     direction: Direction = "bidirectional" if is_bidirectional else "forward"
     x, *states = (transpose(y, [1, 0, 2]) for y in (x, *states))
     ends = []

@@ -151,10 +151,13 @@ __all__ = [
 ]  # fmt: skip
 
 STANDARD = [value for value in list(globals().values()) if isinstance(value, Declaration)]
+"""Every op of this module."""
 CONVOLUTIONS = [
     Convolution,
     GroupConvolution,
     ConvolutionBackpropData,
     GroupConvolutionBackpropData,
 ]
+"""The plain and the transposed convolutions."""
 REDUCTIONS = [op for op in STANDARD if op.name.startswith("Reduce")]
+"""The ops that combine all elements along some axes."""

@@ -8,7 +8,7 @@ from moconv.graph.types import boolean
 
 @multi_op(opset="opset8")
 def If(condition: Value, *operands: Value, then_body: Graph, else_body: Graph) -> Outputs:
-    """Both bodies take all of the operands."""
+    """The outputs of one of two bodies, as a boolean chooses. Both take all of the operands."""
     if condition.type is not boolean:
         raise ConversionError(f"the condition must be boolean, not {condition.type}")
     if [x.type for x in then_body.outputs] != [x.type for x in else_body.outputs]:
@@ -25,7 +25,9 @@ def If(condition: Value, *operands: Value, then_body: Graph, else_body: Graph) -
 def Loop(
     trip_count: Value, condition: Value, *operands: Value, body: Graph, carried: int, sliced: int
 ) -> Outputs:
-    """The operands are the first `carried` values, then `sliced` ones, then ones that stay.
+    """Runs a body up to `trip_count` times, for as long as the condition holds.
+
+    The operands are the first `carried` values, then `sliced` ones, then ones that stay.
 
     The body takes the iteration's number and the operands, the sliced ones a row at a time. It
     gives whether to go on, the next carried values, and single rows. The outputs are the last

@@ -23,20 +23,23 @@ def _resized(dims: Dims, axes: Value, lengths: Value, is_halved: bool = False) -
 
 @op(opset="opset7")
 def DFT(x: Value, axes: Value, lengths: Value) -> Shape:
+    """The discrete Fourier transform of a complex signal."""
     return (*_resized(_complex(x), axes, lengths), 2)
 
 
 @op(opset="opset7")
 def IDFT(x: Value, axes: Value, lengths: Value) -> Shape:
+    """The inverse of DFT, which includes the division by the lengths."""
     return (*_resized(_complex(x), axes, lengths), 2)
 
 
 @op(opset="opset9")
 def RDFT(x: Value, axes: Value, lengths: Value) -> Shape:
-    """Of a real signal, without the half that mirrors the other."""
+    """The DFT of a real signal, without the half of the last axis that mirrors the other."""
     return (*_resized(x.dims, axes, lengths, is_halved=True), 2)
 
 
 @op(opset="opset9")
 def IRDFT(x: Value, axes: Value, lengths: Value) -> Shape:
+    """The real signal of these lengths whose RDFT is x."""
     return _resized(_complex(x), axes, lengths)

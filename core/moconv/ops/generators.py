@@ -22,6 +22,7 @@ def _range(start: Array, stop: Array, step: Array, *, output_type: ElementType) 
 
 @op(opset="opset4", type="output_type", alike=slice(None), evaluate=_range)
 def Range(start: Value, stop: Value, step: Value, *, output_type: ElementType) -> Shape:
+    """The vector start, start + step, ..., up to but without `stop`. The three are scalars."""
     for limit in (start, stop, step):
         of_rank(limit, 0, "each limit of a range")
     first, last, stride = (
@@ -44,4 +45,5 @@ def RandomUniform(
     global_seed: int,
     op_seed: int,
 ) -> Shape:
+    """Random numbers in [low, high), from the stream that the two seeds choose."""
     return tuple(map(dims.as_size, shape.elements()))

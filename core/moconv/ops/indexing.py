@@ -17,6 +17,10 @@ def _gather(x: Array, indices: Array, axis: Array, *, batch_dims: int) -> Any:
 
 @op(opset="opset8", evaluate=_gather, partial=_gather)
 def Gather(x: Value, indices: Value, axis: Value, *, batch_dims: int = 0) -> Shape:
+    """The slices of x at some indices along an axis, whose place the indices' axes take.
+
+    A negative index counts from the end. The first `batch_dims` axes of x and the indices pair up.
+    """
     check_indices(indices)
     (at,) = known_axes(axis, x.rank)
     size = x.dims[at]
@@ -29,6 +33,10 @@ def Gather(x: Value, indices: Value, axis: Value, *, batch_dims: int = 0) -> Sha
 
 @op(opset="opset6")
 def GatherElements(x: Value, indices: Value, *, axis: int) -> Shape:
+    """For each index, the element of x at the index's own place, but at that index along `axis`.
+
+    A negative index counts from the end. On the other axes, the indices may be smaller than x.
+    """
     check_indices(indices)
     normal_axis(axis, x.rank)
     return of_rank(indices, x.rank, "the indices")
@@ -46,6 +54,10 @@ def _index_depth(x: Value, indices: Value, batch_dims: int = 0) -> int:
 
 @op(opset="opset8")
 def GatherND(x: Value, indices: Value, *, batch_dims: int = 0) -> Shape:
+    """The slices of x at the coordinates that lie along the last axis of the indices.
+
+    The first `batch_dims` axes of x and the indices pair up.
+    """
     return indices.dims[:-1] + x.dims[batch_dims + _index_depth(x, indices, batch_dims) :]
 
 
@@ -57,6 +69,7 @@ def _scatter(x: Array, indices: Array, updates: Array) -> Array:
 
 @op(opset="opset4", alike=slice(0, None, 2), evaluate=_scatter)
 def ScatterNDUpdate(x: Value, indices: Value, updates: Value) -> Shape:
+    """x with the slices that GatherND would read replaced by the updates."""
     check_dims(updates, indices.dims[:-1] + x.dims[_index_depth(x, indices) :], "updates")
     return x.shape
 
@@ -65,6 +78,10 @@ def ScatterNDUpdate(x: Value, indices: Value, updates: Value) -> Shape:
 def ScatterElementsUpdate(
     x: Value, indices: Value, updates: Value, axis: Value, *, reduction: str = "none"
 ) -> Shape:
+    """x with the elements that GatherElements would read replaced by the updates.
+
+    A `reduction` combines them instead: sum, prod, min, max or mean.
+    """
     check_indices(indices)
     known_axes(axis, x.rank)
     of_rank(indices, x.rank, "the indices")
@@ -74,6 +91,7 @@ def ScatterElementsUpdate(
 
 @op(opset="opset3", type=i64, fixed={"output_type": i64})
 def NonZero(x: Value) -> Shape:
+    """[axis, element]: the coordinates of the elements that are not zero, in row-major order."""
     return (max(x.rank, 1), between(0, bounds(product(x.dims))[1]))
 
 
@@ -97,8 +115,10 @@ def TopK(x: Value, k: Value, *, axis: int, mode: str) -> Outputs:
     opset="opset10", fixed={"sorted": True, "index_element_type": i64, "count_element_type": i64}
 )
 def Unique(x: Value) -> Outputs:
-    """A vector's distinct values in order, where each first stands, which of them each element
-    is, and their counts."""
+    """A vector's distinct values, sorted, and three vectors about them.
+
+    Those say where each first stands, which of them each element is, and how often each occurs.
+    """
     (length,) = of_rank(x, 1, "the input")
     count = between(0, bounds(length)[1])
     return [(x.type, (count,)), (i64, (count,)), (i64, (length,)), (i64, (count,))]

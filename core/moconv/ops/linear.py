@@ -11,6 +11,7 @@ from moconv.graph.dims import broadcast, same
 
 @op(opset="opset1", alike=slice(None))
 def MatMul(a: Value, b: Value, *, transpose_a: bool = False, transpose_b: bool = False) -> Shape:
+    """The matrix product over the last two axes, as numpy's. The others broadcast."""
     if not a.rank or not b.rank:
         raise ConversionError("a scalar is not a matrix")
     left = a.dims[-2:][::-1] if transpose_a else a.dims[-2:]
@@ -25,11 +26,12 @@ def _without_spaces(inputs: Sequence[Value], attributes: dict[str, Any]) -> None
 
 @op(opset="opset7", alike=slice(None), complete=_without_spaces)
 def Einsum(*operands: Value, equation: str) -> Shape:
+    """The sum of products that an equation such as `bij,bjk->bik` spells, as numpy's."""
     left, arrow, result = equation.replace("...", "*").partition("->")
     terms = left.split(",")
     if not arrow:
         once = [label for label, count in Counter(left).items() if count == 1 and label.isalpha()]
-        result = "*" * ("*" in left) + "".join(sorted(once))
+        result = ("*" if "*" in left else "") + "".join(sorted(once))
     misfit = ConversionError(f"the equation {equation!r} does not fit the inputs")
     if len(terms) != len(operands) or len(set(result)) != len(result):
         raise misfit
@@ -60,6 +62,10 @@ def ScaledDotProductAttention(
     *,
     causal: bool = False,
 ) -> Shape:
+    """softmax(query @ key.T * scale + mask) @ value. The default scale is 1 / sqrt(head size).
+
+    A boolean mask says which keys take part. `causal` hides the keys after each query instead.
+    """
     if min(query.rank, key.rank, value.rank) < 3:
         raise ConversionError("query, key and value need at least 3 axes")
     same(query.dims[-1], key.dims[-1], "the head sizes of query and key")

@@ -18,7 +18,7 @@ from moconv.graph.dims import (
     static,
     unknown_dims,
 )
-from moconv.ops.checks import channels_first, known_axes
+from moconv.ops.checks import batch_channels_spatial, known_axes
 
 _MOST_PARTS = 2**16
 END = 2**31 - 1
@@ -31,6 +31,7 @@ def _transpose(x: Array, order: Array) -> Array:
 
 @op(opset="opset1", evaluate=_transpose, partial=_transpose, permutes=True)
 def Transpose(x: Value, order: Value) -> Shape:
+    """x with its axes in a constant order: the result's axis i is x's axis order[i]."""
     axes = order.ints("the order of axes")
     if sorted(axes) != list(range(x.rank)):
         raise ConversionError(f"{list(axes)} is not an order of {x.rank} axes")
@@ -43,6 +44,7 @@ def _concat(*parts: Array, axis: int) -> Array:
 
 @op(opset="opset1", alike=slice(None), evaluate=_concat, partial=_concat)
 def Concat(first: Value, *others: Value, axis: int) -> Shape:
+    """Tensors joined along an axis, on which alone their sizes may differ."""
     axis = normal_axis(axis, first.rank)
     dims = list(first.dims)
     for other in others:
@@ -62,7 +64,7 @@ def _split(x: Array, axis: Array, lengths: Array) -> list[Array] | None:
 
 @multi_op(opset="opset1", evaluate=_split)
 def VariadicSplit(x: Value, axis: Value, lengths: Value) -> Outputs:
-    """One length may be -1, which takes the rest."""
+    """x cut along an axis into parts of these lengths. One may be -1, which takes the rest."""
     sizes: Sequence[Dim] = lengths.elements() if lengths.tensor is None else lengths.ints("lengths")
     if x.shape is None:
         return [(x.type, None)] * len(sizes)
@@ -81,6 +83,7 @@ def _split_evenly(x: Array, axis: Array, *, num_splits: int) -> list[Array]:
 
 @multi_op(opset="opset1", evaluate=_split_evenly, partial=_split_evenly)
 def Split(x: Value, axis: Value, *, num_splits: int) -> Outputs:
+    """x cut along an axis into equal parts."""
     if not 0 < num_splits <= _MOST_PARTS:
         raise ConversionError(f"the number of parts must be 1 to {_MOST_PARTS}, not {num_splits}")
     if x.shape is None:
@@ -120,6 +123,10 @@ def _sliced_size(size: Dim, start: Dim, stop: Dim, step: Dim) -> Dim:
 
 @op(opset="opset8", evaluate=_slice, partial=_slice)
 def Slice(x: Value, start: Value, stop: Value, step: Value, axes: Value) -> Shape:
+    """x[start:stop:step] along each of the axes. All four are vectors.
+
+    Unlike in Python, a backward slice that starts before the first element takes that one.
+    """
     lists = start.elements(), stop.elements(), step.elements()
     if any(len(items) != len(axes.elements()) for items in lists):
         raise ConversionError("the starts, ends, steps and axes of a slice differ in length")
@@ -133,7 +140,10 @@ def Slice(x: Value, start: Value, stop: Value, step: Value, axes: Value) -> Shap
 
 @op(opset="opset12", alike=slice(0, None, 3))
 def Pad(x: Value, begin: Value, end: Value, fill: Value | None = None, *, pad_mode: str) -> Shape:
-    """Negative pads crop. The modes are constant, edge, reflect and symmetric."""
+    """x with cells added at the beginning and the end of each axis. Negative pads crop.
+
+    The modes are constant, edge, reflect and symmetric.
+    """
     before, after = begin.elements(), end.elements()
     if not len(before) == len(after) == x.rank:
         raise ConversionError(f"a tensor of rank {x.rank} needs {x.rank} pads at each end")
@@ -150,7 +160,10 @@ def _broadcast(x: Array, target: Array, *, mode: str) -> Array:
 
 @op(opset="opset3", evaluate=_broadcast)
 def Broadcast(x: Value, target: Value, *, mode: str = "bidirectional") -> Shape:
-    """In `numpy` mode the result has the target's shape; `bidirectional` may stretch both."""
+    """x repeated along its new axes and those of size 1, up to a target shape.
+
+    In `numpy` mode the result has that shape; `bidirectional` may stretch the target too.
+    """
     wanted = tuple([as_size(size) for size in target.elements()])
     both = broadcast(wanted, x.dims)
     return wanted if mode == "numpy" else both
@@ -158,6 +171,7 @@ def Broadcast(x: Value, target: Value, *, mode: str = "bidirectional") -> Shape:
 
 @op(opset="opset1", evaluate=np.tile)
 def Tile(x: Value, repeats: Value) -> Shape:
+    """x repeated as a whole, with a count for each axis."""
     counts = repeats.elements()
     if len(counts) != x.rank:
         raise ConversionError(f"a tensor of rank {x.rank} needs {x.rank} repeat counts")
@@ -172,13 +186,18 @@ def _divided(dim: Dim, divisor: int) -> Dim:
 
 @op(opset="opset1")
 def DepthToSpace(x: Value, *, block_size: int, mode: str) -> Shape:
-    batch, channels, sizes = channels_first(x)
+    """Channels moved into blocks of the spatial axes, as a pixel shuffle does.
+
+    The mode says which varies slowest among the channels: `blocks_first` or `depth_first`.
+    """
+    batch, channels, sizes = batch_channels_spatial(x)
     channels = _divided(channels, block_size ** len(sizes))
     return (batch, channels, *(as_size(size * block_size) for size in sizes))
 
 
 @op(opset="opset1")
 def SpaceToDepth(x: Value, *, block_size: int, mode: str) -> Shape:
-    batch, channels, sizes = channels_first(x)
+    """Blocks of the spatial axes moved into the channels: the inverse of DepthToSpace."""
+    batch, channels, sizes = batch_channels_spatial(x)
     channels = as_size(channels * block_size ** len(sizes))
     return (batch, channels, *(_divided(size, block_size) for size in sizes))

@@ -7,19 +7,21 @@ from moconv.ops.checks import known_axes, of_rank
 
 @op(opset="opset8")
 def Softmax(x: Value, *, axis: int) -> Shape:
+    """exp(x) / sum(exp(x)) along an axis."""
     normal_axis(axis, x.rank)
     return x.shape
 
 
 @op(opset="opset5")
 def LogSoftmax(x: Value, *, axis: int) -> Shape:
+    """The logarithm of Softmax."""
     normal_axis(axis, x.rank)
     return x.shape
 
 
 @op(opset="opset6", fixed={"normalize_variance": True, "eps_mode": "INSIDE_SQRT"})
 def MVN(x: Value, axes: Value, *, eps: float) -> Shape:
-    """(x - mean) / sqrt(variance + eps)"""
+    """(x - mean) / sqrt(variance + eps), with the statistics taken over the axes."""
     known_axes(axes, x.rank)
     return x.shape
 
@@ -28,6 +30,7 @@ def MVN(x: Value, axes: Value, *, eps: float) -> Shape:
 def BatchNormInference(
     x: Value, scale: Value, bias: Value, mean: Value, variance: Value, *, epsilon: float
 ) -> Shape:
+    """(x - mean) / sqrt(variance + epsilon) * scale + bias, by vectors along axis 1."""
     channels = x.dims[normal_axis(1, x.rank)]
     for vector in (scale, bias, mean, variance):
         (length,) = of_rank(vector, 1, "each parameter")
@@ -37,5 +40,6 @@ def BatchNormInference(
 
 @op(opset="opset1")
 def LRN(x: Value, axes: Value, *, alpha: float, beta: float, bias: float, size: int) -> Shape:
+    """x / (bias + alpha * the mean square over a window of `size` along the axes) ** beta."""
     known_axes(axes, x.rank)
     return x.shape

@@ -47,7 +47,10 @@ def LSTMSequence(
     hidden_size: int,
     direction: str,
 ) -> Outputs:
-    """The parameters are W, R and B, with gates in the order forget, input, cell, output."""
+    """An LSTM layer, from a hidden state h and a cell state c.
+
+    The parameters are W, R and B, with gates in the order forget, input, cell, output.
+    """
     return _outputs(x, (h, c), parameters, 4, hidden_size, direction)
 
 
@@ -61,8 +64,13 @@ def GRUSequence(
     direction: str,
     linear_before_reset: bool = False,
 ) -> Outputs:
-    """Gates are in the order update, reset, hidden. `linear_before_reset` takes a fourth bias."""
-    return _outputs(x, (h,), parameters, 3, hidden_size, direction, 3 + linear_before_reset)
+    """A GRU layer, from a hidden state h.
+
+    The parameters are W, R and B, with gates in the order update, reset, hidden.
+    `linear_before_reset` takes a fourth bias.
+    """
+    biases = 4 if linear_before_reset else 3
+    return _outputs(x, (h,), parameters, 3, hidden_size, direction, biases)
 
 
 @multi_op(opset="opset5", fixed=_PLAIN)
@@ -75,5 +83,8 @@ def RNNSequence(
     direction: str,
     activations: str,
 ) -> Outputs:
-    """The activation is tanh, relu or sigmoid."""
+    """A plain recurrent layer, from a hidden state h and the parameters W, R and B.
+
+    The activation is tanh, relu or sigmoid.
+    """
     return _outputs(x, (h,), parameters, 1, hidden_size, direction)

@@ -1,4 +1,4 @@
-"""Ops that combine the elements along axes."""
+"""Ops that combine the elements along axes. With `keep_dims`, those stay with a size of 1."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +11,7 @@ from moconv.graph.op import Traits
 from moconv.ops.checks import known_axes, rank_without
 
 
-def _reduced_shape(x: Value, axes: Value, *, keep_dims: bool = False) -> Shape:
+def _reduced_shape(x: Value, axes: Value, keep_dims: bool) -> Shape:
     if static(axes.elements()) is None:
         return unknown_dims(x.rank if keep_dims else rank_without(x, axes))
     reduced = known_axes(axes, x.rank)
@@ -20,7 +20,11 @@ def _reduced_shape(x: Value, axes: Value, *, keep_dims: bool = False) -> Shape:
     return tuple([dim for axis, dim in enumerate(x.dims) if axis not in reduced])
 
 
-def _reduction(name: str, opset: int, function: Callable[..., Any] | None = None) -> Op:
+def _reduction(name: str, opset: int, doc: str, function: Callable[..., Any] | None = None) -> Op:
+    def rule(x: Value, axes: Value, *, keep_dims: bool = False) -> Shape:
+        return _reduced_shape(x, axes, keep_dims)
+
+    rule.__doc__ = doc
     traits: Traits = {"name": name, "opset": f"opset{opset}"}
     if function is not None:
 
@@ -30,18 +34,18 @@ def _reduction(name: str, opset: int, function: Callable[..., Any] | None = None
         traits["evaluate"] = evaluate
         if function in (np.sum, np.prod):
             traits["partial"] = evaluate
-    return Op(_reduced_shape, traits)
+    return Op(rule, traits)
 
 
-ReduceL1 = _reduction("ReduceL1", 4)
-ReduceL2 = _reduction("ReduceL2", 4)
-ReduceLogicalAnd = _reduction("ReduceLogicalAnd", 1, np.all)
-ReduceLogicalOr = _reduction("ReduceLogicalOr", 1, np.any)
-ReduceMax = _reduction("ReduceMax", 1, np.max)
-ReduceMean = _reduction("ReduceMean", 1, np.mean)
-ReduceMin = _reduction("ReduceMin", 1, np.min)
-ReduceProd = _reduction("ReduceProd", 1, np.prod)
-ReduceSum = _reduction("ReduceSum", 1, np.sum)
+ReduceL1 = _reduction("ReduceL1", 4, "The sum of |x| over the axes.")
+ReduceL2 = _reduction("ReduceL2", 4, "The root of the sum of squares over the axes.")
+ReduceLogicalAnd = _reduction("ReduceLogicalAnd", 1, "Whether all along the axes are true.", np.all)
+ReduceLogicalOr = _reduction("ReduceLogicalOr", 1, "Whether any along the axes is true.", np.any)
+ReduceMax = _reduction("ReduceMax", 1, "The maximum over the axes.", np.max)
+ReduceMean = _reduction("ReduceMean", 1, "The mean over the axes.", np.mean)
+ReduceMin = _reduction("ReduceMin", 1, "The minimum over the axes.", np.min)
+ReduceProd = _reduction("ReduceProd", 1, "The product over the axes.", np.prod)
+ReduceSum = _reduction("ReduceSum", 1, "The sum over the axes.", np.sum)
 
 
 def _running_sums(x: Array, axis: Array, *, exclusive: bool, reverse: bool) -> Array | None:
@@ -50,6 +54,7 @@ def _running_sums(x: Array, axis: Array, *, exclusive: bool, reverse: bool) -> A
 
 @op(opset="opset3", evaluate=_running_sums)
 def CumSum(x: Value, axis: Value, *, exclusive: bool = False, reverse: bool = False) -> Shape:
+    """The running sums along an axis: from its end if `reverse`, and before each if `exclusive`."""
     if axis.tensor:
         known_axes(axis, x.rank)
     return x.shape

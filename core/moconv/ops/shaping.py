@@ -11,12 +11,16 @@ from moconv.ops.checks import known_axes, rank_without
 
 @op(opset="opset3", type=i64, fixed={"output_type": i64}, reads_shape=True, evaluate=list)
 def ShapeOf(x: Value) -> Shape:
+    """The sizes of x's axes, as a vector."""
     return (Range(),) if x.shape is None else (x.rank,)
 
 
 @op(opset="opset1", reshapes=True)
 def Reshape(x: Value, target: Value, *, special_zero: bool = False) -> Shape:
-    """A target of -1 takes what is left over; with `special_zero`, a 0 keeps the input's size."""
+    """The elements of x, in their order, under another shape.
+
+    A target of -1 takes what is left over; with `special_zero`, a 0 keeps the input's size.
+    """
     sizes = target.elements()
     if sizes.count(-1) > 1:
         raise ConversionError(f"the new shape {format_shape(sizes)} holds more than one -1")
@@ -55,6 +59,7 @@ def _left_over(dims: Dims, taken: list[Dim]) -> Dim:
 
 @op(opset="opset1", reshapes=True)
 def Squeeze(x: Value, axes: Value) -> Shape:
+    """x without these axes, whose size must be 1."""
     if static(axes.elements()) is None:
         return unknown_dims(rank_without(x, axes))
     dropped = known_axes(axes, x.rank)
@@ -66,6 +71,7 @@ def Squeeze(x: Value, axes: Value) -> Shape:
 
 @op(opset="opset1", reshapes=True)
 def Unsqueeze(x: Value, axes: Value) -> Shape:
+    """x with new axes of size 1 at these places of the result."""
     if static(axes.elements()) is None:
         return unknown_dims(x.rank + len(axes.elements()))
     dims = list(x.dims)

@@ -39,7 +39,12 @@ def Interpolate(
     pads_begin: Ints = (),
     pads_end: Ints = (),
 ) -> Shape:
-    """The amounts are `sizes` or `scales`, one for each axis. The input is padded first."""
+    """x padded with zeros, and then resized along the axes, by default all of them.
+
+    The amounts, one for each axis, are `sizes` or `scales`, as `shape_calculation_mode` says. A
+    scale gives floor(size * scale) cells, without the slack that OpenVINO adds. The modes include
+    nearest, linear_onnx and cubic.
+    """
     dims = [dim + (a + b) for dim, a, b in zip(x.dims, pads_begin, pads_end, strict=False)]
     resized = range(x.rank) if axes is None else known_axes(axes, x.rank)
     if of_rank(amounts, 1, f"the {shape_calculation_mode}") != (len(resized),):
@@ -60,6 +65,10 @@ def Interpolate(
 def GridSample(
     x: Value, grid: Value, *, align_corners: bool, mode: str, padding_mode: str
 ) -> Shape:
+    """Images sampled at a grid, [batch, height, width, 2], of (x, y) from -1 to 1.
+
+    The modes are bilinear, nearest and bicubic, and the padding is zeros, border or reflection.
+    """
     batch, channels, _, _ = of_rank(x, 4, "the input")
     grid_batch, height, width, coordinates = of_rank(grid, 4, "the grid")
     same(coordinates, 2, "the coordinates of a grid point and the image's axes")
@@ -79,6 +88,10 @@ def ROIAlign(
     mode: str,
     aligned_mode: str,
 ) -> Shape:
+    """A map of pooled_h by pooled_w for each box, from bilinear samples of the box's image.
+
+    A box is (x1, y1, x2, y2), times `spatial_scale`. A cell is the `avg` or `max` of its samples.
+    """
     (count,) = of_rank(batch_indices, 1, "the batch indices")
     count = same(of_rank(boxes, 2, "the boxes")[0], count, "the numbers of boxes and of indices")
     return (count, of_rank(x, 4, "the input")[1], as_size(pooled_h), as_size(pooled_w))
@@ -86,7 +99,10 @@ def ROIAlign(
 
 @op(opset="opset2", alike=slice(2), fixed={"method": "max"})
 def ROIPooling(x: Value, regions: Value, *, output_size: Ints, spatial_scale: float) -> Shape:
-    """A region is (image, x1, y1, x2, y2)."""
+    """A map of `output_size` for each region, by max pooling over whole cells.
+
+    A region is (image, x1, y1, x2, y2), whose corners are multiplied by `spatial_scale`.
+    """
     count, columns = of_rank(regions, 2, "the regions")
     same(columns, 5, "the numbers in a region and those expected")
     return (count, of_rank(x, 4, "the input")[1], *output_size)
@@ -104,7 +120,11 @@ def NonMaxSuppression(
     box_encoding: str = "corner",
     sort_result_descending: bool = False,
 ) -> Outputs:
-    """Rows of (image, class, box), rows of (image, class, score), and the number of rows."""
+    """The boxes that no better one of their class overlaps by `iou_threshold` or more.
+
+    The boxes are [image, box, 4] and the scores [image, class, box]. It gives rows of (image,
+    class, box), rows of (image, class, score), and the number of rows.
+    """
     count: Dim = Range()
     if boxes.shape is not None and scores.shape is not None:
         images, classes, scored = of_rank(scores, 3, "the scores")

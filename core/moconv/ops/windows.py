@@ -7,11 +7,15 @@ from moconv.errors import ConversionError
 from moconv.graph import Dim, Dims, Ints, Outputs, Shape, Value, multi_op, op
 from moconv.graph.dims import as_size, bounds, product, same
 from moconv.graph.types import i64
-from moconv.ops.checks import channels_first, check_dims, of_rank
+from moconv.ops.checks import batch_channels_spatial, check_dims, of_rank
 
 
 class Window(TypedDict):
-    """The attributes that these ops share. Each has a default, which `_complete` fills in."""
+    """The attributes that these ops share. Each tuple has a number for each spatial axis.
+
+    By default strides and dilations are 1, and pads 0. `auto_pad` is `explicit`, `same_upper` or
+    `same_lower`.
+    """
 
     strides: Ints
     pads_begin: Ints
@@ -81,8 +85,8 @@ def _check_channels(channels: Dim, expected: Dim) -> None:
 
 @op(opset="opset1", alike=slice(2), complete=_complete_dilated)
 def Convolution(x: Value, weights: Value, **window: Unpack[Window]) -> Shape:
-    """The weights are [out, in, *kernel]."""
-    batch, channels, sizes = channels_first(x)
+    """A convolution without a bias. The weights are [out, in, *kernel]."""
+    batch, channels, sizes = batch_channels_spatial(x)
     filters, depth, *kernel = of_rank(weights, x.rank, "the weights")
     _check_channels(channels, depth)
     return (batch, filters, *_positions(sizes, tuple(kernel), window))
@@ -90,8 +94,11 @@ def Convolution(x: Value, weights: Value, **window: Unpack[Window]) -> Shape:
 
 @op(opset="opset1", alike=slice(2), complete=_complete_dilated)
 def GroupConvolution(x: Value, weights: Value, **window: Unpack[Window]) -> Shape:
-    """The weights are [groups, out / groups, in / groups, *kernel]."""
-    batch, channels, sizes = channels_first(x)
+    """A convolution of each group of channels. The weights are [groups, out, in, *kernel].
+
+    `out` and `in` count the channels of one group.
+    """
+    batch, channels, sizes = batch_channels_spatial(x)
     groups, filters, depth, *kernel = of_rank(weights, x.rank + 1, "the weights")
     _check_channels(channels, groups * depth)
     return (batch, groups * filters, *_positions(sizes, tuple(kernel), window))
@@ -101,8 +108,8 @@ def GroupConvolution(x: Value, weights: Value, **window: Unpack[Window]) -> Shap
 def ConvolutionBackpropData(
     x: Value, weights: Value, *, output_padding: Ints, **window: Unpack[Window]
 ) -> Shape:
-    """The weights are [in, out, *kernel]."""
-    batch, channels, sizes = channels_first(x)
+    """A transposed convolution. The weights are [in, out, *kernel], and the pads are cut off."""
+    batch, channels, sizes = batch_channels_spatial(x)
     depth, filters, *kernel = of_rank(weights, x.rank, "the weights")
     _check_channels(channels, depth)
     return (batch, filters, *_spread(sizes, tuple(kernel), output_padding, window))
@@ -112,8 +119,11 @@ def ConvolutionBackpropData(
 def GroupConvolutionBackpropData(
     x: Value, weights: Value, *, output_padding: Ints, **window: Unpack[Window]
 ) -> Shape:
-    """The weights are [groups, in / groups, out / groups, *kernel]."""
-    batch, channels, sizes = channels_first(x)
+    """A transposed convolution of each group. The weights are [groups, in, out, *kernel].
+
+    `in` and `out` count the channels of one group.
+    """
+    batch, channels, sizes = batch_channels_spatial(x)
     groups, depth, filters, *kernel = of_rank(weights, x.rank + 1, "the weights")
     _check_channels(channels, groups * depth)
     return (batch, groups * filters, *_spread(sizes, tuple(kernel), output_padding, window))
@@ -131,6 +141,10 @@ def DeformableConvolution(
     bilinear_interpolation_pad: bool = True,
     **window: Unpack[Window],
 ) -> Shape:
+    """A convolution of images whose taps are moved by the offsets, and weighted by the mask.
+
+    The offsets' channels are [deformable group, tap, axis].
+    """
     batch, channels, *sizes = of_rank(x, 4, "the input")
     filters, depth, *kernel = of_rank(weights, 4, "the weights")
     _check_channels(channels, depth * group)
@@ -143,7 +157,7 @@ def DeformableConvolution(
 
 
 def _pooled(x: Value, kernel: Ints, window: Window) -> Dims:
-    batch, channels, sizes = channels_first(x)
+    batch, channels, sizes = batch_channels_spatial(x)
     return (batch, channels, *_positions(sizes, kernel, window))
 
 
@@ -152,7 +166,7 @@ def _pooled(x: Value, kernel: Ints, window: Window) -> Dims:
     fixed={"rounding_type": "floor", "index_element_type": i64, "axis": 0},
 )  # fmt: skip
 def MaxPool(x: Value, *, kernel: Ints, **window: Unpack[Window]) -> Outputs:
-    """The maxima, and their indices in the flattened input."""
+    """The maximum of each window, and its index in the flattened input."""
     shape = None if x.shape is None else _pooled(x, kernel, window)
     return [(x.type, shape), (i64, shape)]
 
@@ -162,4 +176,5 @@ def MaxPool(x: Value, *, kernel: Ints, **window: Unpack[Window]) -> Outputs:
     spelling={"exclude_pad": "exclude-pad"},
 )  # fmt: skip
 def AvgPool(x: Value, *, kernel: Ints, exclude_pad: bool, **window: Unpack[Window]) -> Shape:
+    """The mean of each window. With `exclude_pad`, the padding does not count."""
     return _pooled(x, kernel, window)

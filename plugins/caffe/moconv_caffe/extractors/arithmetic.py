@@ -54,7 +54,8 @@ def scale(
     num_axes: int = 1,
 ) -> Value:
     shape = _blob_shape(x, blobs, axis, num_axes if factor is None else factor.rank)
-    stored = weights(blobs, *[shape] * ((factor is None) + bias_term))
+    count = sum([factor is None, bias_term])
+    stored = weights(blobs, *[shape] * count)
     y = x * _aligned(stored[0] if factor is None else factor, x, axis)
     return y + _aligned(stored[-1], x, axis) if bias_term else y
 

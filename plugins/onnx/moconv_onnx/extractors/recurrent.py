@@ -132,7 +132,7 @@ def lstm(
     **attributes: Any,
 ) -> Sequence[Value]:
     """ONNX's gates are in the order input, output, forget, cell."""
-    cell = Cell("lstm", forgets_as_it_learns=input_forget)
+    cell = Cell("lstm", has_coupled_gates=input_forget)
     w, r, bias = (reorder_gates(gates, [2, 0, 3, 1]) for gates in (w, r, _bias(bias, w, cell)))
     weights = Weights(
         w, r, bias, None if peepholes is None else reorder_gates(peepholes, [2, 0, 1])

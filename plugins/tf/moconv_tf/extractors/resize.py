@@ -64,7 +64,7 @@ def nearest(
         length, count = size(x, axis), ops.Gather(counts, axis - 1, 0)
         corner = cast(count > 1, types.i64) if align_corners else 0
         scale = cast(length - corner, types.f32) / cast(count - corner, types.f32)
-        places = (arange(count, types.f32) + 0.5 * half_pixel_centers) * scale
+        places = (arange(count, types.f32) + (0.5 if half_pixel_centers else 0)) * scale
         cells = ops.Floor(places + 0.5 if align_corners else places)
         x = ops.Gather(x, ops.Minimum(cast(cells, types.i64), length - 1), axis)
     return x
@@ -81,7 +81,7 @@ def _whole_multiples(x: Value, counts: Value) -> Value | None:
             b.ints("factors") for a, b in pairs if b.tensor and tuple(a.elements()) == lengths
         ]
     elif (before := static(lengths)) and (after := static(counts.elements())) and min(before) > 0:
-        factors = [tuple(a // b * (a % b == 0) for a, b in zip(after, before, strict=True))]
+        factors = [tuple(0 if a % b else a // b for a, b in zip(after, before, strict=True))]
     else:
         return None
     if not factors or not 1 <= min(factors[0]) <= max(factors[0]) <= _LARGEST_EXACT_FACTOR:

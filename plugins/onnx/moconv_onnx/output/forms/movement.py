@@ -94,7 +94,8 @@ def depth_to_space(x: Value, *, block_size: int, mode: str) -> Value:
     depth, blocks = size(x, 1) / block_size**count, [block_size] * count
     split = vector(*blocks, depth) if is_first else vector(depth, *blocks)
     y = ops.Reshape(x, vector(size(x, 0), split, spatial))
-    pairs = [at for axis in range(count) for at in (2 + count + axis, 2 - is_first + axis)]
+    first_block = 1 if is_first else 2
+    pairs = [at for axis in range(count) for at in (2 + count + axis, first_block + axis)]
     y = transpose(y, [0, 1 + count if is_first else 1, *pairs])
     return ops.Reshape(y, vector(size(x, 0), depth, spatial * block_size))
 
