@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from moconv.testing import assert_close, normal, run
-from tests.support.bfloat16 import check_in_bfloat16
+from tests.support.bfloat16 import check_in_bfloat16, compiled
 from tests.support.onnx_models import Fed, by_onnxruntime, convert, node, one_node, parsed
 
 IMAGE, VOLUME = normal(1, 2, 6, 1003), normal(1, 2, 3, 4, 700)
@@ -106,6 +106,18 @@ def test_one_hot_of_floats():
 
 def test_stft():
     check_before_a_product(*one_node("STFT", normal(1, 3001, 1), np.int64(301), normal(401)))
+
+
+@pytest.mark.parametrize("kind", [Fed, np.asarray])
+@pytest.mark.parametrize(
+    ("operator", "shape", "attributes"),
+    [("MatMulInteger", (8, 5), {}), ("ConvInteger", (4, 2, 3, 3), {"group": 2})],
+)
+def test_products_of_integers_are_exact(operator, shape, attributes, kind):
+    draw = np.random.default_rng(0).integers
+    x, weights = draw(0, 256, (1, 4, 8, 8), np.uint8), draw(0, 256, shape, np.uint8)
+    proto, feed = one_node(operator, x, kind(weights), np.uint8(3), np.uint8(9), **attributes)
+    assert_close(compiled(convert(proto)[1])(feed)[0], by_onnxruntime(proto, feed)[0])
 
 
 GRAPHS = {
