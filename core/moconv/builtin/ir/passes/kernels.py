@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from moconv import ops
-from moconv.builtin.ir.passes.neighbours import is_constant
 from moconv.builtin.ir.passes.placement import expansion
 from moconv.errors import ConversionError
 from moconv.graph import Declaration, Node, Value, types
@@ -97,39 +96,6 @@ def one_channel_convolution(node: Node) -> Value | None:
     return ops.Convolution(pad_axis(x, 1, 0, 1), pad_axis(weights, 1, 0, 1), **window)
 
 
-@op_replacement("ir.vector-products", ops.MatMul, **expansion(after=["ir.exact-integers"]))
-def vector_products(node: Node) -> Value | None:
-    """In a product with weights, a vector becomes a matrix of one column.
-
-    The runtime takes a scale that follows into the wrong axis of the weights. Also, only a matrix
-    times weights runs as a FullyConnected, which is faster.
-    """
-    a, b = node.inputs
-    vectors = [axis for axis, x in ((-2, a), (-1, b)) if x.rank == 1]
-    if not vectors or not (is_constant(b) or b.rank == 1):
-        return None
-    flags = {
-        "transpose_a": a.rank == 1 or node.attributes["transpose_a"],
-        "transpose_b": b.rank > 1 and node.attributes["transpose_b"],
-    }
-    columns = [ops.Unsqueeze(x, [1]) if x.rank == 1 else x for x in (a, b)]  # a row it would undo
-    return ops.Squeeze(ops.MatMul(*columns, **flags), vectors)
-
-
-@op_replacement("ir.batched-weights", ops.MatMul, **expansion(after=["ir.vector-products"]))
-def batched_weights(node: Node) -> Value | None:
-    """A matrix that is multiplied by a batch of weights is first repeated for each of them.
-
-    They run as one FullyConnected, which at dynamic shapes cannot broadcast.
-    """
-    x, weights = node.inputs
-    if weights.rank != 3 or x.rank > 3 or not is_constant(weights):
-        return None
-    if not isinstance(count := weights.dims[0], int) or count == 1 or x.dims[:-2] == (count,):
-        return None
-    return ops.MatMul(ops.Broadcast(x, [count, 1, 1]), weights, **node.attributes)
-
-
 @op_replacement("ir.box-widths", *_BOXES, **expansion(once=True))
 def box_widths(node: Node) -> Sequence[Value] | None:
     """Computed boxes are reshaped to the width that their op needs.
@@ -142,23 +108,6 @@ def box_widths(node: Node) -> Sequence[Value] | None:
         return None
     fixed = ops.Reshape(boxes, vector(sizes(boxes, range(boxes.rank - 1)), width))
     return build(node.op, [*node.inputs[:at], fixed, *node.inputs[at + 1 :]], node.attributes)
-
-
-@op_replacement("ir.traces", ops.Einsum, **expansion())
-def traces(node: Node) -> Value | None:
-    """`Einsum("bii->b")` becomes `ReduceSum(Einsum("bii->bi"))`.
-
-    A sum over a diagonal does not compile.
-    """
-    operands, arrow, result = node.attributes["equation"].partition("->")
-    if not arrow:
-        once = sorted(x for x in operands if x.isalpha() and operands.count(x) == 1)
-        result = "".join(["..." if "..." in operands else "", *once])
-    repeated = {x for term in operands.split(",") for x in term if term.count(x) > 1}
-    if not (summed := sorted(repeated - {*result, "."})):
-        return None
-    diagonals = ops.Einsum(*node.inputs, equation=f"{operands}->{result}{''.join(summed)}")
-    return ops.ReduceSum(diagonals, range(-len(summed), 0))
 
 
 @op_replacement("ir.repeated-scalars", ops.Broadcast, ops.Tile, **expansion())

@@ -10,7 +10,8 @@ import numpy as np
 from moconv import ops
 from moconv.graph import Declaration, Node, Value
 
-_MOST_STEPS = 8
+MOST_STEPS = 8
+"""No pattern of the runtime is longer."""
 _NEUTRAL: dict[Declaration, int] = {
     ops.Add: 0, ops.Subtract: 0, ops.Multiply: 1, ops.Divide: 1, ops.Power: 1,
 }  # fmt: skip
@@ -30,7 +31,7 @@ def with_constant(node: Node) -> tuple[Value, Value] | None:
 def is_constant(x: Value) -> bool:
     """Whether it is a constant, or made of a few, so that the runtime folds it."""
     pending = [x]
-    for _ in range(2 * _MOST_STEPS):
+    for _ in range(2 * MOST_STEPS):
         value = pending.pop()
         if not (value.tensor or value.producer):
             return False
@@ -64,7 +65,7 @@ def _is_filled_with(x: Value, number: int) -> bool:
 def producers(x: Value) -> Iterator[Node]:
     """Its producer, and those that may take that one's place."""
     value: Value | None = x
-    for _ in range(_MOST_STEPS):
+    for _ in range(MOST_STEPS):
         if value is None or value.producer is None:
             return
         yield value.producer

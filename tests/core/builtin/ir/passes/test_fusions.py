@@ -5,7 +5,7 @@ import pytest
 
 from moconv import ops
 from moconv.graph import types
-from moconv.lowerings.basics import cast
+from moconv.lowerings.basics import cast, slice_axis
 from moconv.testing import normal, read
 from tests.support.against_onnx import check_ops, model_on
 
@@ -23,6 +23,14 @@ def convolved_and(other):
         return [ops.Convolution(ops.Transpose(last, [0, 2, 1]), normal(16, 32, 3)), other(last)]
 
     return build
+
+
+def rope(x, cos, sin):
+    return x * cos + ops.Concat(slice_axis(x, -1, 2) * -1, slice_axis(x, -1, 0, 2), axis=-1) * sin
+
+
+def pointwise(x, **window):
+    return ops.Convolution(x, normal(4, 4, 1), **window)
 
 
 def cast_back(type):
@@ -60,6 +68,56 @@ CASES = {
     "trace": (lambda x: ops.Einsum(x, equation="bii->b"), (2, 3, 3)),
     "implicit trace": (lambda x: ops.Einsum(x, equation="...ii"), (2, 3, 3)),
     "scalar repeated": (lambda x: ops.Broadcast(ops.ReduceSum(x, [0]), []), (2,)),
+    "outer product of batches": (
+        lambda x: ops.Einsum(x, -x, equation="...i,...j->...ij"),
+        (2, 2, 2),
+    ),
+    "norm after a mean over time": (
+        lambda x: ops.BatchNormInference(ops.ReduceMean(x, [2]), *abs(normal(4, 3)), epsilon=0.1),
+        (3, 3, 3),
+    ),
+    "scale after a mean over the batch": (
+        lambda x: ops.ReduceMean(x, [0], keep_dims=True) * normal(3, 1),
+        (3, 3, 3),
+    ),
+    "swish with a beta of one axis": (lambda x: x * ops.Sigmoid(x * normal(1)), (2, 3)),
+    "swish by division": (lambda x: x / (1 + ops.Exp(-(x * normal(3)))), (2, 3)),
+    "rope of a broadcast angle": (lambda x: rope(x, normal(1), normal(1)), (2, 2, 3, 4)),
+    "rope of two shapes": (lambda x: rope(x, normal(4), normal(4, 1, 1)), (4, 4, 4, 4)),
+    "padded pointwise stride": (
+        lambda x: pointwise(ops.ReLU(pointwise(x)), strides=(2,), pads_begin=(1,)),
+        (2, 4, 4),
+    ),
+    "pointwise stride after a split": (
+        lambda x: pointwise(ops.Multiply(*ops.VariadicSplit(x, 1, [4, 4])), strides=(2,)),
+        (2, 8, 13),
+    ),
+    "convolved parts swapped": (
+        lambda x: ops.Concat(*map(pointwise, ops.Split(x, 1, num_splits=2)[::-1]), axis=1),
+        (2, 8, 3),
+    ),
+    "convolved parts in time": (
+        lambda x: ops.Concat(*map(pointwise, ops.Split(x, 1, num_splits=2)), axis=2),
+        (2, 8, 3),
+    ),
+    "repeated parts": (
+        lambda x: ops.Concat(*np.repeat(ops.Split(x, -3, num_splits=2), 2), axis=3),
+        (2, 2, 2, 2),
+    ),
+    "squeezed parts": (
+        lambda x: ops.Concat(
+            *(ops.Squeeze(y, [2]) for y in ops.Split(x, 2, num_splits=4)), axis=-1
+        ),
+        (3, 3, 4),
+    ),
+    "mean of an unsqueezed": (
+        lambda x: ops.ReduceMean(ops.Unsqueeze(-x, [2]), [-3], keep_dims=True),
+        (2, 2),
+    ),
+    "sum of a reshaped": (
+        lambda x: ops.ReduceSum(ops.Reshape(-x, [4, 2, 1, 4, 1]), [0, 4], keep_dims=True),
+        (4, 2, 4, 1),
+    ),
     "tile of one channel": (
         lambda x: ops.ReLU(ops.Tile(ops.Tanh(x), [2, 1, 1, 2, 2])),
         (2, 1, 3, 3, 1),
@@ -107,6 +165,8 @@ def test_boxes_of_an_open_width(build, inputs):
     [
         (lambda x: ops.ReLU(x @ normal(8, 8) + normal(8)) + x, (2, 8, 5, 8)),
         (lambda x: ops.Convolution(x * normal(3, 1, 1), normal(2, 3, 3, 3)), (2, 3, 3, 3)),
+        (lambda x: rope(x, normal(1, 1, 3, 4), normal(1, 1, 3, 4, seed=1)), (2, 2, 3, 4)),
+        (lambda x: x * ops.Sigmoid(x * 1.7), (2, 3)),
         (lambda x: x / ops.ReduceSum(x, [1], keep_dims=True), (3, 3, 3)),
         (lambda x: ops.Convolution(ops.Transpose(-x, [0, 2, 1]), normal(2, 3, 3)), (1, 9, 3)),
     ],

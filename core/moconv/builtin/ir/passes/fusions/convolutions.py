@@ -1,0 +1,93 @@
+"""What the runtime would move into, or out of, a convolution."""
+
+from collections.abc import Sequence
+
+from moconv import ops
+from moconv.builtin.ir.passes.barriers import behind_barrier
+from moconv.builtin.ir.passes.neighbours import (
+    MOST_STEPS,
+    passed_on,
+    with_constant,
+)
+from moconv.builtin.ir.passes.placement import expansion, guard
+from moconv.graph import Node, Value
+from moconv.graph.dims import normal_axis
+from moconv.ops.checks import known_axes
+from moconv.plugin import op_replacement
+from moconv.source import reachable
+
+
+@op_replacement("ir.scaled-windows", ops.Convolution, ops.GroupConvolution, **guard())
+def scaled_windows(node: Node) -> Value | None:
+    """Puts a barrier between a convolution and a scale of its input along a spatial axis.
+
+    If the kernel has the same size there, the runtime multiplies the scale into the weights.
+    """
+    x = value = node.inputs[0]
+    for _ in range(MOST_STEPS):
+        if (source := value.producer) is None:
+            break
+        if source.op in (ops.Multiply, ops.Divide) and (operands := with_constant(source)):
+            value, scale = operands
+            if any(size != 1 for size in scale.dims[2 - x.rank :]):
+                return behind_barrier(node, x)
+        elif source.op in (ops.Negative, ops.Pad) or passed_on(source) is not None:
+            value = operands[0] if (operands := with_constant(source)) else source.inputs[0]
+        else:
+            break
+    return None
+
+
+@op_replacement("ir.pointwise-strides", ops.Convolution, **expansion())
+def pointwise_strides(node: Node) -> Value | None:
+    """A strided 1x1 convolution that pads, or follows a Split, becomes a Slice and a plain one.
+
+    The runtime moves the stride to earlier layers, but not the padding, and fails at a Split.
+    """
+    (x, weights), window = node.inputs, node.attributes
+    if max(window["strides"]) == 1 or any(size != 1 for size in weights.dims[2:]):
+        return None
+    if any((*window["pads_begin"], *window["pads_end"])) and window["auto_pad"] == "explicit":
+        x = ops.Pad(
+            x, [0, 0, *window["pads_begin"]], [0, 0, *window["pads_end"]], 0, pad_mode="constant"
+        )
+    elif not _follows_several_outputs(x):
+        return None
+    count = x.rank - 2
+    x = ops.Slice(x, [0] * count, [ops.END] * count, window["strides"], range(2, x.rank))
+    return ops.Convolution(x, weights)
+
+
+def _follows_several_outputs(x: Value) -> bool:
+    """Whether an op with several outputs comes before it, with only arithmetic in between."""
+
+    def operands(value: Value) -> Sequence[Value]:
+        node = value.producer
+        return node.inputs if node and node.op.elementwise else ()
+
+    sources = (value.producer for value in reachable([x], operands))
+    return any(node and len(node.outputs) > 1 and node.op is not ops.MaxPool for node in sources)
+
+
+@op_replacement("ir.split-convolutions", ops.Concat, **guard())
+def split_convolutions(node: Node) -> Value | None:
+    """Puts a barrier into a Concat of convolutions of a Split's parts, unless they are groups.
+
+    The runtime makes one grouped convolution of them, whatever their order, axis and windows.
+    """
+    convolutions = [
+        x.producer for x in node.inputs if x.producer and x.producer.op is ops.Convolution
+    ]
+    if len(convolutions) < len(node.inputs):
+        return None
+    parts = [convolution.inputs[0] for convolution in convolutions]
+    if (split := parts[0].producer) is None or split.op not in (ops.Split, ops.VariadicSplit):
+        return None
+    axes = (
+        normal_axis(node.attributes["axis"], parts[0].rank),
+        *known_axes(split.inputs[1], parts[0].rank),
+    )
+    are_alike = all(x.attributes == convolutions[0].attributes for x in convolutions)
+    if parts == list(split.outputs) and axes == (1, 1) and are_alike:
+        return None
+    return behind_barrier(node, node.inputs[0])

@@ -1,0 +1,68 @@
+"""Ops that only move elements, and that the runtime would drop or reorder wrongly."""
+
+from moconv import ops
+from moconv.builtin.ir.passes.barriers import barrier, behind_barrier
+from moconv.builtin.ir.passes.neighbours import is_constant, producers
+from moconv.builtin.ir.passes.placement import guard
+from moconv.graph import Node, Value
+from moconv.ops.checks import known_axes
+from moconv.plugin import op_replacement
+
+
+@op_replacement("ir.abs-of-concat", ops.Abs, **guard())
+def abs_of_concat(node: Node) -> Value | None:
+    """Puts a barrier between a Concat of vectors and its Abs.
+
+    The runtime moves the Abs before the Concat, which changes it for its other readers too.
+    """
+    (x,) = node.inputs
+    if x.rank == 1 and any(source.op is ops.Concat for source in producers(x)):
+        return ops.Abs(barrier(x))
+    return None
+
+
+@op_replacement("ir.gathers-of-new-axes", ops.Gather, **guard())
+def gathers_of_new_axes(node: Node) -> Value | None:
+    """Puts a barrier between an Unsqueeze and a Gather that repeats the new axis.
+
+    The runtime drops both, as if the indices were one scalar.
+    """
+    x, indices, axis = node.inputs
+    if not (indices.rank and is_constant(indices) and x.dims[known_axes(axis, x.rank)[0]] == 1):
+        return None
+    is_new = any(source.op is ops.Unsqueeze for source in producers(x))
+    return behind_barrier(node, x) if is_new else None
+
+
+@op_replacement("ir.rejoined-parts", ops.Concat, **guard())
+def rejoined_parts(node: Node) -> Value | None:
+    """Puts a barrier into a Concat that repeats the parts of one Split, or joins them squeezed.
+
+    The runtime takes these for an Interpolate and a Transpose, but mistakes their axes.
+    """
+    sources = [x.producer for x in node.inputs]
+    if squeezes := [source for source in sources if source and source.op.reshapes]:
+        sources = [squeeze.inputs[0].producer for squeeze in squeezes]
+    elif len(set(node.inputs)) == len(node.inputs):
+        return None
+    split = sources[0]
+    if split and split.op is ops.Split and sources.count(split) == len(node.inputs):
+        return behind_barrier(node, node.inputs[0])
+    return None
+
+
+@op_replacement("ir.reduced-views", *ops.REDUCTIONS, **guard(after=["ir.computed-axes"]))
+def reduced_views(node: Node) -> Value | None:
+    """Puts a barrier between a reduction and an Unsqueeze or a Reshape that adds axes of size 1.
+
+    The runtime reduces first, and then adds them in the wrong places.
+    """
+    x = node.inputs[0]
+    for view in producers(x):
+        if view.op.reshapes and _adds_ones(view.inputs[0], view.outputs[0]):
+            return behind_barrier(node, x)
+    return None
+
+
+def _adds_ones(before: Value, after: Value) -> bool:
+    return 0 < after.rank - before.rank <= after.dims.count(1) - before.dims.count(1)
