@@ -20,7 +20,7 @@ COUNTS = {"onnx": 10, "tf": 6, "torch": 4}
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_random_graphs(framework):
     found = list(findings(framework, range(COUNTS[framework]), shrink=False))
-    assert not [str(x) for x in found if x.verdict.outcome in FAULTS]
+    assert not [str(x) for x in found if x.verdict.outcome in ("invalid", *FAULTS)]
     assert sum(x.verdict.outcome == "right" for x in found) >= len(found) / 2
 
 

@@ -37,7 +37,10 @@ def findings(framework, seeds, modes=MODES, shrink=True):
 
         def verdicts(program, modes):
             with tempfile.TemporaryDirectory() as folder:
-                trial = Trial(program, spelling, worker, Path(folder))
+                try:
+                    trial = Trial(program, spelling, worker, Path(folder))
+                except Exception as error:
+                    return dict.fromkeys(modes, Verdict("invalid", repr(error)[:300]))
                 return {mode: trial.verdict(mode) for mode in modes}
 
         for seed in seeds:

@@ -15,17 +15,21 @@ from tests.support.random_graphs.program import FLOAT, Step
 NOISE = {"f32": 2**-19, "bf16": 2**-7}
 NOISY_RUNS = 8
 _TOLERANCE = {"f32": 2e-4, "bf16": 0.05}
+_APPROXIMATION = 2**-20  # how far runtimes' polynomials for sigmoid and its kin are off
 _MARGIN = 3
 _ROUNDING = {
     *ACTIVATIONS, "input", "add", "sub", "mul", "div", "sqrt", "cast", "convolution", "matmul",
     "transposed_convolution", "average_pool", "resize", "batch_norm", "layer_norm", "instance_norm",
     "softmax", "log_softmax", "cumsum", "sum", "mean",
-}  # fmt: skip
+} - {"abs", "neg", "relu", "relu6"}  # fmt: skip
 
 
-def with_noise(program, amount, seed):
-    """Each float x that is rounded becomes x + amount * (|x| + 1/16) * sin(a large number * x)."""
-    rng, steps = Random(seed), []
+def with_noise(program, amount, run):
+    """Each float that is rounded moves by up to this share of itself, and a little near 0.
+
+    Runs go in pairs of opposite signs, so that one of the two breaks a tie the other way.
+    """
+    rng, sign, steps = Random(run // 2), (-1) ** run, []
 
     def add(kind, *operands, **options):
         steps.append(Step(f"noise{len(steps)}", kind, operands, options, FLOAT, ()))
@@ -34,19 +38,24 @@ def with_noise(program, amount, seed):
     def number(value):
         return add("constant", value=value)
 
+    def wave(step):
+        """Numbers between -1 and 1 that differ from place to place, even where the floats tie."""
+        phase = add("add", add("abs", step.name), number(1.0))
+        for axis in range(step.rank):
+            phase = add("cumsum", phase, axis=axis)
+        return add("sin", add("mul", phase, number(sign * rng.uniform(10, 100))))
+
     noisy = {}
     for step in program.steps:
         steps.append(step._replace(operands=tuple(noisy.get(x, x) for x in step.operands)))
         if step.type == FLOAT and step.kind in _ROUNDING:
             x = step.name
-            phase = add(
-                "add", add("mul", x, number(rng.uniform(1e3, 1e4))), number(rng.uniform(0, 7))
-            )
-            size = add("mul", add("add", add("abs", x), number(1 / 16)), number(amount))
+            least = number(max(amount / 16, _APPROXIMATION))
+            size = add("add", add("mul", add("abs", x), number(amount)), least)
             if step.kind == "resize" and step.options["mode"] != "nearest":
                 # Its float32 coordinates are rounded too, the more coarsely the longer the axis is.
                 size = add("add", size, number(max(map(max, step.dims)) * 2**-23))
-            noisy[x] = add("add", x, add("mul", size, add("sin", phase)))
+            noisy[x] = add("add", x, add("mul", size, wave(step)))
     return program._replace(
         steps=tuple(steps), outputs=tuple(noisy.get(x, x) for x in program.outputs)
     )

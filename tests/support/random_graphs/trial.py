@@ -11,9 +11,10 @@ from tests.support.runtime import REGISTRY
 
 MODES = ("f32", "bf16", "reshape", "onnx")
 """The IR at open sizes in two precisions, the IR of fixed sizes reshaped, and ONNX output."""
-OUTCOMES = ("right", "sensitive", "refused", "unusable", "wrong", "crashed")
-"""From best to worst. A sensitive result differs, but no more than rounding explains."""
-FAULTS = OUTCOMES[3:]
+OUTCOMES = ("right", "sensitive", "invalid", "refused", "unusable", "wrong", "crashed")
+"""From best to worst. A sensitive result differs, but no more than rounding explains. An invalid
+program is one that its framework cannot run or export."""
+FAULTS = OUTCOMES[4:]
 
 
 class Verdict(NamedTuple):
