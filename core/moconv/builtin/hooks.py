@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 @hookimpl
 def output_formats() -> list[OutputFormat]:
     script = Path(__file__).parent / "ir" / "runner.py"
-    runner = Runner("OpenVINO", script, 'Run: pip install ".[verify]"')
+    advice = 'Run: pip install ".[verify]"'
+    runner = Runner("OpenVINO", script, advice, keeps_state=True, has_shortcuts=True)
     return [
         OutputFormat(
             "ir", (".xml", ".bin"), lazy_function("moconv.builtin.ir.writer:write"), runner

@@ -96,9 +96,10 @@ def convert(
 def verify(
     ctx: click.Context, /, quiet: bool, verbose: bool, dump_after: tuple[str, ...], **keywords: Any
 ) -> None:
-    """Convert MODEL, run it beside the source, and compare. The status is 1 if they differ.
+    """Convert MODEL, run it beside the source, and compare.
 
-    The converted model is kept only if you say where.
+    The status is 1 if they differ, and 3 if random inputs cannot tell. The converted model is kept
+    only if you say where.
     """
     from moconv.cli import findings
 
@@ -106,7 +107,7 @@ def verify(
         result = api.verify(registry=ctx.obj, watcher=watcher, **given(keywords))
     if not (quiet and result.matches):
         click.echo(findings.verification(result))
-    ctx.exit(0 if result.matches else 1)
+    ctx.exit(0 if result.matches else 1 if result.differs else 3)
 
 
 @moconv.command(cls=ModelCommand, params=list(options.of_convert(only=["framework"])))

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Sequence
 
 from moconv.cli.text import size, table
 from moconv.conversion.inspection import Cut, Inspection
@@ -64,17 +65,36 @@ def _error(x: Difference) -> str:
     return x.remark or f"error {x.absolute:.2g}, relative {x.relative:.2g}"
 
 
+def _rows(outputs: Sequence[Difference]) -> list[tuple[str, str, str, str]]:
+    def verdict(x: Difference) -> str:
+        return "ok" if x.is_within_tolerance else "DIFFERS" if x.is_fault else "amplified"
+
+    return [("output", x.name, _error(x), verdict(x)) for x in outputs]
+
+
 def verification(result: Verification) -> str:
     rows = [("input", name, str(list(shape)), "") for name, shape in result.input_shapes.items()]
-    rows += [
-        ("output", x.name, _error(x), "ok" if x.is_within_tolerance else "DIFFERS")
-        for x in result.outputs
-    ]
-    verdict = "matches" if result.matches else "differs from"
+    verdict = "matches" if result.matches else "differs from" if result.differs else "may match"
+    call = f", in the last of {result.calls} calls" if result.calls > 1 else ""
     lines = [
-        f"The result {verdict} {result.reference}, at a tolerance of {result.tolerance:g}",
-        table(rows),
+        f"The result {verdict} {result.reference}, at a tolerance of {result.tolerance:g}{call}",
+        table(rows + _rows(result.outputs)),
     ]
+    if result.by_default:
+        lines += [
+            "Under the runtime's default settings, "
+            f"at a tolerance of {result.default_tolerance:g} by the norm",
+            table(_rows(result.by_default)),
+        ]
+    if any(x.is_amplified for x in (*result.outputs, *result.by_default)):
+        lines.append(
+            "Amplified: a tiny change of the random inputs moves the source's own output as much. "
+            "Give real ones with --inputs."
+        )
+    if result.differs and not any(x.is_fault for x in result.outputs):
+        lines.append(
+            "Only the default settings differ. Turn the runtime's shortcuts off to run it."
+        )
     if culprit := result.culprit:
         lines.append(
             f"The first node that differs is {culprit.node!r} ({printable(culprit.operator)}), "

@@ -48,6 +48,11 @@ class Runner(NamedTuple):
     advice: str
     """What to do if the runtime is missing."""
     needs_its_python: bool = True
+    keeps_state: bool = False
+    """It has the keyword `calls`: to run a model so many times, and give the last outputs."""
+    has_shortcuts: bool = False
+    """By default the runtime trades precision for speed, which the script turns off unless its
+    keyword `default_settings` is true."""
 
 
 class Confidence(Enum):

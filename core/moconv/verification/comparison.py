@@ -9,17 +9,23 @@ from moconv.graph import Array
 
 
 class Difference(NamedTuple):
-    """`relative` is measured against each expected value plus the mean size of them all."""
+    """How far one output is off."""
 
     name: str
     absolute: float
     relative: float
     is_within_tolerance: bool
     remark: str = ""
+    is_amplified: bool = False
+    """A tiny change of the random inputs moves the source's own output about as far."""
+
+    @property
+    def is_fault(self) -> bool:
+        return not (self.is_within_tolerance or self.is_amplified)
 
 
 def compare(name: str, got: Array, want: Array, tolerance: float) -> Difference:
-    """Integers and booleans have to be equal."""
+    """The worst element, relative to itself plus the mean size of all. Integers must be equal."""
     if got.shape != want.shape:
         return Difference(name, inf, inf, False, f"shape {list(got.shape)}, not {list(want.shape)}")
     allowed = tolerance if want.dtype.kind == "f" else 0
@@ -30,3 +36,18 @@ def compare(name: str, got: Array, want: Array, tolerance: float) -> Difference:
     errors, sizes = np.abs(got[is_finite] - want[is_finite]), np.abs(want[is_finite])
     relative = float((errors / (sizes + sizes.sum() / max(sizes.size, 1) + 1e-4)).max(initial=0))
     return Difference(name, float(errors.max(initial=0)), relative, relative <= allowed)
+
+
+def compare_by_norm(name: str, got: Array, want: Array, tolerance: float) -> Difference:
+    """For a runtime that rounds as it goes. Rounding may tip any choice, so integers may differ."""
+    if got.shape != want.shape or want.dtype.kind != "f":
+        exact = compare(name, got, want, tolerance)
+        return exact._replace(is_within_tolerance=got.shape == want.shape)
+    is_finite = np.isfinite(want)
+    got, want = got[is_finite].astype(np.float64), want[is_finite].astype(np.float64)
+    if not np.isfinite(got).all():
+        return Difference(name, inf, inf, False, "NaN or infinity on one side only")
+    relative = float(np.linalg.norm(got - want) / (np.linalg.norm(want) + 1e-12))
+    return Difference(
+        name, float(np.abs(got - want).max(initial=0)), relative, relative <= tolerance
+    )

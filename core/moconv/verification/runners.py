@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -19,6 +20,13 @@ from moconv.graph import Array
 
 _QUIET = {"CI": "true", "ORT_DISABLE_TELEMETRY": "1"}  # turns the runtimes' usage statistics off
 _MISSING_MODULE = 3
+_LONGEST_MESSAGE = 240
+_PLACE_IN_SOURCE = r"(Exception from |Check '.*?' failed at )?\S+\.(cc|cpp|h|hpp):\d+[:\]]?"
+_BACKTRACE = r"(?s)(Stack trace|Original stack trace|Errors may have originated).*"
+
+
+class RunError(VerificationError):
+    """The runtime is there, but has failed on this model and these inputs."""
 
 
 def run(
@@ -51,15 +59,21 @@ def run(
             [python if runner.needs_its_python else sys.executable, worker, runner.script, folder],
             env=os.environ | _QUIET | {"PATH": os.pathsep.join([*folders, *os.get_exec_path()])},
             capture_output=True,
-            encoding="utf-8",
-            errors="replace",
         )
         if done.returncode:
-            said = printable(" ".join(done.stderr.split())[-600:]) or f"status {done.returncode}"
-            advice = f" {runner.advice}" if done.returncode == _MISSING_MODULE else ""
-            raise VerificationError(f"{runner.name} cannot run the model: {said}.{advice}")
+            said = _gist(folder / "error.txt") or f"it ended with status {done.returncode}"
+            if done.returncode == _MISSING_MODULE:
+                raise VerificationError(f"{runner.name} cannot be started: {said}. {runner.advice}")
+            raise RunError(f"{runner.name} cannot run the model: {said}.")
         with np.load(folder / "outputs.npz") as results:
             return {outputs[int(at)]: x for at, x in results.items()}
+
+
+def _gist(file: Path) -> str:
+    """The end of the runtime's error, where the cause is, without the places in its source."""
+    text = file.read_text("utf-8") if file.exists() else ""
+    text = " ".join(re.sub(f"{_BACKTRACE}|{_PLACE_IN_SOURCE}", " ", text).split()).rstrip(".")
+    return printable(text if len(text) <= _LONGEST_MESSAGE else f"...{text[-_LONGEST_MESSAGE:]}")
 
 
 def _python_and_folders(environment: str | PathLike[str] | None) -> tuple[str, list[str]]:

@@ -1,7 +1,7 @@
 """One set of inputs, run through converted models and through their source."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -12,60 +12,108 @@ from moconv.formats.finding import find_output
 from moconv.graph import Array
 from moconv.registry import Registry
 from moconv.verification import runners
-from moconv.verification.samples import Arrays, completed, read_arrays
+from moconv.verification.samples import Arrays, candidates, nudged, read_arrays
+
+_CALLS_WITH_STATE = 3
 
 
 class Trial:
     def __init__(
         self,
         model: Model,
+        saved: Path,
         registry: Registry,
         given: Arrays | None,
         seed: int,
         environment: str | PathLike[str] | None,
     ) -> None:
         assert model.origin.edges is not None
-        self.edges, self._origin = model.origin.edges, model.origin
-        self._options, self._metadata = model.options.frontend, model.metadata
-        self._formats, self._environment = registry.output_formats, environment
-        self._suffix = ".xml"
+        self.edges, self._model, self._saved = model.origin.edges, model, saved
+        self._environment = environment
+        format, _ = find_output(saved, "", registry.output_formats)
+        if format.runner is None:
+            raise VerificationError(f"the plugin that writes {format.name} cannot run it")
+        self.runtime = format.runner
+        self.calls = 1
         pixels = [
             name
             for name, steps in self.edges.steps.items()
             if steps.mean is not None or steps.scale is not None
         ]
-        self.feed = completed(read_arrays(given, model.inputs, "in:"), model.inputs, pixels, seed)
+        self._given = read_arrays(given, model.inputs, "in:")
+        self._feeds = candidates(self._given, model.inputs, pixels, seed)
+        self.feed = next(self._feeds)
 
     @property
     def reference(self) -> Runner:
-        if self._origin.frontend is None or self._origin.frontend.runner is None:
+        frontend = self._model.origin.frontend
+        if frontend is None or frontend.runner is None:
             raise VerificationError(
                 "its plugin cannot run the source. Pass outputs with --expected."
             )
-        return self._origin.frontend.runner
+        return frontend.runner
 
-    def ours(self, model: Model, saved: Path | None = None) -> dict[str, Array]:
-        if saved is None:
-            with tempfile.TemporaryDirectory(prefix="moconv-") as folder:
-                return self.ours(model, model.save(Path(folder, f"model{self._suffix}"))[0])
-        self._suffix = saved.suffix
-        format, _ = find_output(saved, "", self._formats)
-        if format.runner is None:
-            raise VerificationError(f"the plugin that writes {format.name} cannot run it")
+    def start(self) -> dict[str, Array]:
+        """The source's outputs, at the first sizes that it takes. The trial goes on with those."""
+        if self._model.graph.states and self.reference.keeps_state and self.runtime.keeps_state:
+            self.calls = _CALLS_WITH_STATE
+        while True:
+            try:
+                return self.theirs([port.name for port in self._model.outputs])
+            except runners.RunError as error:
+                if (feed := next(self._feeds, None)) is None:
+                    raise VerificationError(
+                        f"{error} If the inputs do not suit it, give sizes with --input, or arrays "
+                        "with --inputs."
+                    ) from error
+                self.feed = feed
+
+    def ours(self, default_settings: bool = False) -> dict[str, Array]:
+        try:
+            return self._run(self._model, self._saved, default_settings)
+        except runners.RunError as error:
+            raise VerificationError(
+                f"{error} If the model takes only some sizes, give those with --input. "
+                "Else the result is faulty: do not use it."
+            ) from error
+
+    def of_variant(self, model: Model) -> dict[str, Array]:
+        """The outputs of another conversion of the same source."""
+        with tempfile.TemporaryDirectory(prefix="moconv-") as folder:
+            return self._run(model, model.save(Path(folder, f"model{self._saved.suffix}"))[0])
+
+    def _run(self, model: Model, saved: Path, default_settings: bool = False) -> dict[str, Array]:
         feed = {port.name: self.feed[port.name] for port in model.inputs}
-        return runners.run(format.runner, saved, feed, [port.name for port in model.outputs], {})
+        names = [port.name for port in model.outputs]
+        return runners.run(
+            self.runtime,
+            saved,
+            feed,
+            names,
+            {},
+            calls=self.calls,
+            default_settings=default_settings,
+        )
 
-    def theirs(self, names: Sequence[str]) -> dict[str, Array]:
+    def theirs(
+        self, names: Sequence[str], feed: Mapping[str, Array] | None = None
+    ) -> dict[str, Array]:
         """In the converted model's layouts."""
-        feed, relayouts = self.edges.arrays_for_source(self.feed), self.edges.relayouts
-        path, runner = self._origin.path, self.reference
-        assert self._origin.frontend is not None
-        facts = self._origin.frontend.describe(path)
+        model, origin, relayouts = self._model, self._model.origin, self.edges.relayouts
+        assert origin.frontend is not None
         results = runners.run(
-            runner, path, feed, names, self._options, self._environment,
-            files=self._origin.files, metadata=self._metadata, facts=facts,
+            self.reference, origin.path, self.edges.arrays_for_source(feed or self.feed), names,
+            model.options.frontend, self._environment, calls=self.calls, files=origin.files,
+            metadata=model.metadata, facts=origin.frontend.describe(origin.path),
         )  # fmt: skip
         return {
             name: x.transpose(relayouts[name].order()) if name in relayouts else x
             for name, x in results.items()
         }
+
+    def theirs_nudged(self, names: Sequence[str], amount: float) -> dict[str, Array]:
+        """The source's outputs after a change of the random floats, if there are any."""
+        random = {
+            k: x for k, x in self.feed.items() if k not in self._given and x.dtype.kind == "f"
+        }
+        return self.theirs(names, self.feed | nudged(random, amount)) if random else {}

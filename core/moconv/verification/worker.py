@@ -27,5 +27,5 @@ if __name__ == "__main__":
     try:
         main(sys.argv[1], Path(sys.argv[2]))
     except Exception as error:
-        print(error, file=sys.stderr)
+        Path(sys.argv[2], "error.txt").write_text(str(error) or repr(error), "utf-8", "replace")
         sys.exit(3 if isinstance(error, ImportError) else 1)

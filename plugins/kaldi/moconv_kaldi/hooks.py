@@ -22,6 +22,7 @@ _RUNNER = Runner(
     Path(__file__).with_name("runner.py"),
     "Put its programs on the PATH, or name their folder with --reference.",
     needs_its_python=False,
+    keeps_state=True,
 )
 
 

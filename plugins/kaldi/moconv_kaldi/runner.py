@@ -20,12 +20,34 @@ def run(
     options: dict[str, Any],
     *,
     metadata: dict[str, Any],
+    calls: int,
 ) -> dict[str, Any]:
-    changes = ("streaming", "remove_memory", "remove_output_softmax", "counts")
+    changes = ("remove_memory", "remove_output_softmax", "counts")
     if used := [name for name in changes if options.get(name) not in (None, False)]:
         raise ValueError(f"it has no equal of --{used[0].replace('_', '-')}. Verify without that")
     if "input" not in inputs:
         raise ValueError("it cannot start at an inner node. Verify without that --input")
+    if not options.get("streaming"):
+        return _of_utterance(model, inputs, outputs, options, metadata)
+    chunk, timing = inputs["input"], metadata["kaldi"]
+    rows, rest = divmod(len(chunk), timing["frame_subsampling_factor"])
+    end = calls * rows - timing["drop_rows"]
+    if rest or end < rows:
+        raise ValueError(
+            f"a chunk of {len(chunk)} frames is too short, or no multiple of the factor"
+        )
+    utterance = {**inputs, "input": np.tile(chunk, (calls, 1))}
+    results = _of_utterance(model, utterance, outputs, options, metadata)
+    return {name: y[end - rows : end] for name, y in results.items()}
+
+
+def _of_utterance(
+    model: Path,
+    inputs: dict[str, Any],
+    outputs: list[str],
+    options: dict[str, Any],
+    metadata: dict[str, Any],
+) -> dict[str, Any]:
     marks = set(re.findall(rb"<(Nnet3|NumComponents|TransitionModel)>", model.read_bytes()))
     results = {}
     with tempfile.TemporaryDirectory(prefix="moconv-") as name:

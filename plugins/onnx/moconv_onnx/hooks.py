@@ -24,7 +24,10 @@ def _detect(path: Path, head: bytes) -> bool:
 @hookimpl
 def output_formats() -> Iterable[OutputFormat]:
     write = lazy_function("moconv_onnx.output.writer:write")
-    yield OutputFormat("onnx", (".onnx", ".onnx.data"), write, _RUNNER, optional=1)
+    script = Path(__file__).parent / "output" / "runner.py"
+    advice = "Run: pip install onnxruntime"
+    runner = Runner("onnxruntime", script, advice, keeps_state=True, has_shortcuts=True)
+    yield OutputFormat("onnx", (".onnx", ".onnx.data"), write, runner, optional=1)
 
 
 @hookimpl

@@ -25,20 +25,24 @@ def run(
     checkpoint = next((str(x.with_suffix("")) for x in others if x.suffix == ".index"), None)
     keys: dict[str, str] = {}
     if container == "SavedModel":
-        graph, keys, checkpoint = _from_saved_model(file, options, checkpoint)
+        meta, keys, checkpoint = _from_saved_model(file, options, checkpoint)
     elif container == "MetaGraph":
-        graph = _parsed(file, tf.compat.v1.MetaGraphDef()).graph_def
+        meta = _parsed(file, tf.compat.v1.MetaGraphDef())
     else:
-        graph = _parsed(file, tf.compat.v1.GraphDef())
-    for node in graph.node:
+        meta = tf.compat.v1.MetaGraphDef(graph_def=_parsed(file, tf.compat.v1.GraphDef()))
+    for node in meta.graph_def.node:
         node.device = ""
         node.attr.pop("_output_shapes", None)
         if node.op == "Placeholder":  # the user may have changed its sizes
             node.attr.pop("shape", None)
     with tf.Graph().as_default() as imported, tf.compat.v1.Session() as session:
-        tf.import_graph_def(graph, name="")
-        if checkpoint:
-            _restore(session, checkpoint)
+        tf.import_graph_def(meta.graph_def, name="")
+        if checkpoint and (saver := meta.saver_def).restore_op_name:
+            session.run(saver.restore_op_name, {saver.filename_tensor_name: checkpoint})
+        elif checkpoint:
+            _restore_by_name(session, checkpoint)
+        if container == "SavedModel" and (main_op := _main_op(meta)):
+            session.run(main_op)
         find = _finder(imported, keys)
         fetched = {name: x for name in outputs if (x := find(name)) is not None}
         results: dict[str, Any] = session.run(fetched, {find(k): x for k, x in inputs.items()})
@@ -54,19 +58,19 @@ def _parsed(file: Path, proto: Any) -> Any:
 def _from_saved_model(
     file: Path, options: dict[str, Any], checkpoint: str | None
 ) -> tuple[Any, dict[str, str], str | None]:
-    """Its graph, the tensor of each of the signature's keys, and what is left to restore."""
+    """Its MetaGraph, the tensor of each of the signature's keys, and what is left to restore."""
     tags = options.get("saved_model_tags") or "serve"
     tags = {x.strip() for x in tags.split(",")} if isinstance(tags, str) else set(tags)
     graphs = _parsed(file, saved_model_pb2.SavedModel()).meta_graphs
     meta = next((x for x in graphs if set(x.meta_info_def.tags) == tags), graphs[0])
     names = [name for name in meta.signature_def if not name.startswith("__saved")]
     name = options.get("signature") or (names[0] if len(names) == 1 else "serving_default")
-    graph, inputs, outputs = meta.graph_def, {}, {}
+    inputs, outputs = {}, {}
     if meta.HasField("object_graph_def"):
         loaded = tf.saved_model.load(str(file.parent), list(meta.meta_info_def.tags))
         function = loaded.signatures[name]
         frozen = convert_variables_to_constants_v2(function, lower_control_flow=False)
-        graph, checkpoint = frozen.graph.as_graph_def(), None
+        meta, checkpoint = tf.compat.v1.MetaGraphDef(graph_def=frozen.graph.as_graph_def()), None
         inputs = {key: frozen.inputs[at].name for at, key in enumerate(function._arg_keywords)}
         keys = sorted(function.structured_outputs)
         outputs = {key: frozen.outputs[at].name for at, key in enumerate(keys)}
@@ -77,10 +81,21 @@ def _from_saved_model(
             for side in (signature.inputs, signature.outputs)
         )
     outputs = {key + "_output" * (key in inputs): x for key, x in outputs.items()}
-    return graph, {**inputs, **outputs}, checkpoint
+    return meta, {**inputs, **outputs}, checkpoint
 
 
-def _restore(session: Any, checkpoint: str) -> None:
+def _main_op(meta: Any) -> str | None:
+    if "__saved_model_init_op" in meta.signature_def:
+        return str(
+            meta.signature_def["__saved_model_init_op"].outputs["__saved_model_init_op"].name
+        )
+    lists = (
+        meta.collection_def[key].node_list for key in ("saved_model_main_op", "legacy_init_op")
+    )
+    return next((name for nodes in lists for name in nodes.value), None)
+
+
+def _restore_by_name(session: Any, checkpoint: str) -> None:
     reader = tf.train.load_checkpoint(checkpoint)
     for op in session.graph.get_operations():
         if op.type in ("Variable", "VariableV2", "VarHandleOp") and reader.has_tensor(op.name):

@@ -135,3 +135,8 @@ def test_a_tf2_resource_that_assigns_as_it_loads_is_refused(tmp_path):
     tf.saved_model.save(module, tmp_path, serve)
     with pytest.raises(ConversionError, match="changes this variable as it runs or loads"):
         moconv.convert(tmp_path)
+
+
+def test_verify_loads_the_source_the_same_way(tmp_path):
+    save(tmp_path / "model", lambda w, average: w.assign(average))
+    assert moconv.verify(tmp_path / "model").matches

@@ -1,4 +1,4 @@
-"""Runs an IR for `moconv verify`, without the runtime's shortcuts in precision."""
+"""Runs an IR for `moconv verify`."""
 
 from __future__ import annotations
 
@@ -8,10 +8,21 @@ from typing import Any
 import openvino
 
 EXACT = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0}
+"""The settings that turn the runtime's shortcuts in precision off."""
 
 
 def run(
-    model: Path, inputs: dict[str, Any], outputs: list[str], options: dict[str, Any]
+    model: Path,
+    inputs: dict[str, Any],
+    outputs: list[str],
+    options: dict[str, Any],
+    *,
+    calls: int,
+    default_settings: bool,
 ) -> dict[str, Any]:
-    results = openvino.Core().compile_model(model, "CPU", EXACT)(inputs)
-    return {name: results[name] for name in outputs}
+    compiled = openvino.Core().compile_model(model, "CPU", {} if default_settings else EXACT)
+    request = compiled.create_infer_request()
+    for _ in range(calls):
+        request.start_async(inputs)  # on one core, `infer` would swallow an error
+        request.wait()
+    return {name: request.get_tensor(name).data.copy() for name in outputs}

@@ -137,12 +137,13 @@ class _GraphWriter:
         return ids
 
     def _node(self, node: Node) -> None:
-        op, data, extra = node.op, "", ""
+        op, inputs, data, extra = node.op, node.inputs, "", ""
         if nested := node.attributes and bodies(node):  # their port maps say the rest
             extra = "".join([self._body(node, key, body) for key, body in nested.items()])
+            inputs = list(map(self._unshared, inputs))
         elif node.attributes or op.fixed:
             data = text.data(op.spelling, {**node.attributes, **op.fixed})
-        sources = self._sources_of(node.inputs)
+        sources = self._sources_of(inputs)
         first = self._written.setdefault((op, data, *sources), node)
         if first is not node and self._may_share(node):
             shared = [self._sources[value] for value in first.outputs]
@@ -151,7 +152,16 @@ class _GraphWriter:
         name = node.origin or op.name
         if node.origin and not node.outputs[0].name:
             name = f"{name}/{op.name}"
-        self._layer(name, op.name, str(op.opset), data, node.inputs, node.outputs, extra)
+        self._layer(name, op.name, str(op.opset), data, inputs, node.outputs, extra)
+
+    def _unshared(self, value: Value) -> Value:
+        """Integers for a body get a layer of their own.
+
+        The runtime moves that very layer into the body, and may free it while others still read it.
+        """
+        if value.tensor is None or not value.type.is_integer:
+            return value
+        return self._store(value.name or "Const", value.tensor, compress=False)
 
     def _may_share(self, node: Node) -> bool:
         """Whether an equal layer will do. The runtime fuses a weight's ops only into one user."""

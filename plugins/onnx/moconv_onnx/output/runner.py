@@ -1,0 +1,50 @@
+"""Runs a model that moconv has written in onnxruntime, for `moconv verify`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+
+
+def run(
+    model: Path,
+    inputs: dict[str, Any],
+    outputs: list[str],
+    options: dict[str, Any],
+    *,
+    calls: int,
+    default_settings: bool,
+) -> dict[str, Any]:
+    settings = onnxruntime.SessionOptions()
+    settings.log_severity_level = 4
+    if not default_settings:
+        settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(model, settings)
+    proto = onnx.load(model, format="protobuf", load_external_data=False)
+    nexts, firsts = _section(proto, "state"), _section(proto, "first_state")
+    state = {port.name: _zeros(port) for port in proto.graph.input if port.name in nexts}
+
+    def computed(names: dict[str, str]) -> dict[str, Any]:
+        results = session.run(list(names.values()), {**inputs, **state}) if names else []
+        return {key: results[at] for at, key in enumerate(names)}
+
+    state.update(computed(firsts))
+    for _ in range(calls - 1):
+        state.update(computed(nexts))
+    return computed({name: name for name in outputs})
+
+
+def _section(proto: onnx.ModelProto, title: str) -> dict[str, str]:
+    entries = ((entry.key.partition("."), entry.value) for entry in proto.metadata_props)
+    return {name: value for (section, _, name), value in entries if section == title}
+
+
+def _zeros(port: onnx.ValueInfoProto) -> Any:
+    """An open size is 0."""
+    tensor = port.type.tensor_type
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+    return np.zeros([dim.dim_value for dim in tensor.shape.dim], dtype)
