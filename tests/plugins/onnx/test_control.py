@@ -186,3 +186,12 @@ def test_stacking_results_of_different_shapes_fails(repeating):
     compiled = openvino.compile_model(convert(parsed(text))[1], "CPU", {"INFERENCE_NUM_THREADS": 2})
     with pytest.raises(RuntimeError):
         compiled(x)
+
+
+def test_a_constant_that_a_loop_and_a_logical_reduction_share():
+    model = parsed("""g (int64 n, bool[?] m) => (int64[1] y, bool[1] z)
+        <int64[1] zero = {0}, int64[1] one = {1}> {
+        y = Loop(n, "", zero) <body = b (int64 i, bool c, int64[1] s) => (bool d, int64[1] t) {
+            d = Identity(c) t = Add(s, one) }>
+        z = ReduceMin(m, zero) }""")
+    check(model, {"n": np.array(3), "m": np.array([True, False])})
