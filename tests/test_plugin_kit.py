@@ -50,6 +50,13 @@ def test_the_guides_plugin_converts_a_model(guide, tmp_path):
     assert "vendor.Snake" in moconv_command("ops", "onnx", "--plugin", guide).out
 
 
+def test_the_guides_plugin_emits_an_op_that_moconv_lacks(guide, tmp_path):
+    x = testing.normal(1, 6, 2, 2)
+    nodes = [node("Shuffle", ["x"], ["y"], domain="vendor", groups=2)]
+    onnx.save(model_of(nodes, {"x": x}), path := tmp_path / "net.onnx")
+    testing.check_conversion(path, [x], [x[:, [0, 3, 1, 4, 2, 5]]], plugin=guide)
+
+
 def test_the_guides_test_passes(guide):
     spec = importlib.util.spec_from_file_location("my_ops", guide)
     spec.loader.exec_module(module := importlib.util.module_from_spec(spec))

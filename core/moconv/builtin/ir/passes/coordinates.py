@@ -1,6 +1,7 @@
 """Where Interpolate would read other cells, or give other sizes, than its attributes say."""
 
 from moconv import ops
+from moconv.builtin.ir.passes.neighbours import is_constant
 from moconv.builtin.ir.passes.placement import expansion
 from moconv.graph import Node, Value, types
 from moconv.graph.dims import normal_axes
@@ -41,12 +42,12 @@ def nearest_ties(node: Node) -> Value | None:
 def linear_axes(node: Node) -> Value | None:
     """A linear Interpolate of some spatial axes becomes one of all, which keeps the others' sizes.
 
-    On constant data, the runtime takes this mode only for all spatial axes, in order.
+    On constant data, the runtime takes this mode only for all spatial axes in order, or all 3 of 3.
     """
     if node.attributes["mode"] != "linear_onnx" or (axes := _axes(node)) is None:
         return None
     x, amounts = node.inputs[:2]
-    spatial = tuple(range(2, x.rank))
+    spatial = tuple(range(0 if x.rank == 3 and is_constant(x) else 2, x.rank))
     if axes == spatial or not set(axes) <= set(spatial):
         return None
     kept = full([x.rank], 1, amounts.type) if _is_scaled(node) else shape_of(_padded(node))

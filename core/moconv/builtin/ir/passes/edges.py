@@ -1,13 +1,17 @@
 """Ops that the runtime gets wrong, or refuses, at the ends of an axis."""
 
+from math import nan
+
 from moconv import ops
+from moconv.builtin.ir.passes.neighbours import is_constant
 from moconv.builtin.ir.passes.placement import expansion
-from moconv.graph import Graph, Node, Value
+from moconv.graph import Graph, Node, Value, constant, types
 from moconv.graph.dims import normal_axes, normal_axis
-from moconv.lowerings.basics import arange, pad_axis, size
+from moconv.lowerings.basics import along, arange, cast, pad_axis, size
 from moconv.lowerings.indexing import non_negative_indices
 from moconv.lowerings.padding import Window
 from moconv.lowerings.pooling import pad_and_max_pool
+from moconv.ops.checks import known_axes
 from moconv.plugin import body_replacement, op_replacement
 
 
@@ -56,3 +60,23 @@ def short_signals(node: Node) -> Value | None:
     for at, axis in enumerate(normal_axes(axes.ints("the axes"), x.rank)):
         x = pad_axis(x, axis, 0, ops.Maximum(ops.Gather(lengths, at, 0) - size(x, axis), 0))
     return ops.RDFT(x, axes, lengths)
+
+
+@op_replacement("ir.lookups", ops.Gather, **expansion(once=True))
+def lookups(node: Node) -> Value | None:
+    """A row that is looked up outside a table of weights, such as an embedding, is made NaN.
+
+    The runtime gives zeros, where a framework raises an error.
+    """
+    table, indices, axis = node.inputs
+    is_table = table.type.is_float and table.rank > 1 and is_constant(table)
+    if not is_table or indices.known is not None or is_constant(indices):
+        return None
+    if node.attributes["batch_dims"] or known_axes(axis, table.rank) != (0,):
+        return None
+    count, places = table.dims[0], cast(indices, types.i64)
+    if not isinstance(count, int):
+        return None
+    spoiler = ops.Select((places < count) & (places >= -count), constant(-0.0, table.type), nan)
+    y = ops.Gather(table, indices, axis)
+    return y + along(spoiler, 0, y.rank)

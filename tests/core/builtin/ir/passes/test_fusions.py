@@ -118,6 +118,15 @@ CASES = {
         lambda x: ops.ReduceSum(ops.Reshape(-x, [4, 2, 1, 4, 1]), [0, 4], keep_dims=True),
         (4, 2, 4, 1),
     ),
+    "stretched constant": (
+        lambda x: (
+            x
+            + ops.Interpolate(
+                normal(1, 2, 3), [6], [2], mode="linear_onnx", shape_calculation_mode="sizes"
+            )
+        ),
+        (1, 2, 6),
+    ),
     "tile of one channel": (
         lambda x: ops.ReLU(ops.Tile(ops.Tanh(x), [2, 1, 1, 2, 2])),
         (2, 1, 3, 3, 1),

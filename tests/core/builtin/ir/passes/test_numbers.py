@@ -144,3 +144,10 @@ def test_a_failed_check_raises_when_the_output_is_empty():
     model = model_on(lambda x: require(-x, size(x, 0) > 0), [normal(2, 2)], open_axes=[0])
     with pytest.raises(RuntimeError):
         CORE.compile_model(read(model), "CPU", TWO_THREADS)([normal(0, 2)])
+
+
+def test_a_row_outside_a_table_is_nan():
+    table = normal(5, 3)
+    got = computed(lambda ids: ops.Gather(table, ids, 0), np.array([[4, 5], [-5, -6]]))
+    assert_close(got[:, 0], table[[4, -5]])
+    assert np.isnan(got[:, 1]).all()
