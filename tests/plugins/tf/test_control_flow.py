@@ -104,7 +104,7 @@ def test_mapping_and_scanning_copy_no_list(old, dynamic):
         )
 
     model = Frozen(function, X, dynamic=dynamic, v1_control_flow=old).check()
-    assert "ScatterNDUpdate" not in model.ops
+    assert not model.ops.keys() & {"ScatterNDUpdate", "ReduceMax"}  # nor are their items padded
     if dynamic:
         model.check(normal(5, 2)).check(normal(1, 3), reshape=True)
 

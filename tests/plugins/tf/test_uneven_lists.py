@@ -1,5 +1,7 @@
 """Lists whose items differ in shape, in TF1's frames and in TF2's functions."""
 
+from contextlib import suppress
+
 import numpy as np
 import openvino
 import pytest
@@ -135,7 +137,7 @@ def test_even_items_are_not_copied_at_each_step(old):
     "join",
     [
         lambda x, n: filled(n, lambda i: x[: 1 + 3 * i], new_list(n)).stack(),
-        lambda x, n: filled(n, lambda i: x[3 * i :], new_list(n)).stack(),
+        lambda x, n: filled(n, lambda i: x[4 * i :], new_list(n)).stack(),
         lambda x, n: filled(n, lambda i: x[:, i:], new_list(n)).concat(),
     ],
 )
@@ -146,6 +148,10 @@ def test_joining_what_does_not_fit_fails_as_in_tensorflow(join, old):
         model.session.run(model.outputs, feed)
     with pytest.raises(RuntimeError):
         openvino.compile_model(model.ir, "CPU", {"INFERENCE_NUM_THREADS": 2})(feed)
+    on_one_thread = openvino.compile_model(model.ir, "CPU", {"INFERENCE_NUM_THREADS": 1})
+    assert np.isfinite(on_one_thread(feed | {"x1:0": np.array(1, np.int32)})[0]).all()
+    with suppress(RuntimeError):  # it may swallow the failure, but must not give the last result
+        assert np.isnan(on_one_thread(feed)[0]).all()
 
 
 @pytest.mark.parametrize("shape", [None, (None, None, None, 3)])
@@ -160,3 +166,14 @@ def test_the_channels_stay_known_for_what_follows(shape, old):
 
     images = normal(5, 4, 6, 3)
     Frozen(function, images, np.int32(3), v1_control_flow=old).check().check(images, np.int32(1))
+
+
+def test_stacking_results_whose_sizes_the_data_decides(old):
+    def function(x):
+        def best(row):
+            kept = tf.boolean_mask(row, row >= tf.reduce_max(row))
+            return kept, kept > 0, tf.boolean_mask(row, row > 9)
+
+        return tf.map_fn(best, x, fn_output_signature=(tf.float32, tf.bool, tf.float32))
+
+    Frozen(function, X, v1_control_flow=old, dynamic=[0]).check().check(X[:2])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from moconv import ops
 from moconv.graph import Graph, Node, Value, types
 from moconv.lowerings.basics import cast, pad_axis, slice_axis, vector
-from moconv.lowerings.even_rows import has_steady_shape, with_even_rows
+from moconv.lowerings.even_rows import unsteady_axes, with_even_rows
 from moconv.lowerings.loops import Step, loop, trace_loop
 from moconv_tf.own_ops import NewList, SetItem
 from moconv_tf.uneven.values import SpreadBody
@@ -90,7 +90,7 @@ def as_counted(
         items, index, item = write.inputs
         if items is not before[at] or len(step.uses(items)) > 1 or len(step.uses(after[at])) > 1:
             continue
-        if write.attributes["uneven"] and not has_steady_shape(item, [*initial, *captured]):
+        if write.attributes["uneven"] and unsteady_axes(item, [*initial, *captured]):
             continue
         if any(index is before[counter] for counter in counters):
             counted.filled[at] = item

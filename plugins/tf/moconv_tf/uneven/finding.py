@@ -20,7 +20,7 @@ def with_uneven_lists(
     TensorFlow stacks only items of one shape, so all other lists can be plain tensors.
     """
     every = list(_with_inner(nodes))
-    if not any(node.operator in _WRITING + _SCATTERING for node in every):
+    if not any(node.operator in _WRITING for node in every):
         return nodes
     pairs = [pair for node in every for pair in _passed_on(node)]
     links = inverted([(a, [b]) for a, b in pairs] + [(b, [a]) for a, b in pairs])
@@ -33,7 +33,7 @@ def with_uneven_lists(
 
     ranges = {node.outputs[0] for node in every if node.operator == "Range"}
     stacked = [_list_of(node) for node in every if _stacks(node, ranges, constants)]
-    uneven = taken_by(*_WRITING, *_SCATTERING) & taken_by(*_READING, *_GATHERING)
+    uneven = taken_by(*_WRITING) & taken_by(*_READING, *_GATHERING)
     uneven -= versions([*stacked, *outputs])
     return [_marked(node, uneven) for node in nodes] if uneven else nodes
 
