@@ -20,6 +20,7 @@ from moconv.lowerings.basics import (
     shape_of,
     size,
     sizes,
+    unsqueeze,
     vector,
 )
 from moconv.plugin import op_replacement
@@ -110,13 +111,16 @@ def box_widths(node: Node) -> Sequence[Value] | None:
     return build(node.op, [*node.inputs[:at], fixed, *node.inputs[at + 1 :]], node.attributes)
 
 
-@op_replacement("ir.repeated-scalars", ops.Broadcast, ops.Tile, **expansion())
-def repeated_scalars(node: Node) -> Value | None:
-    """A Broadcast or a Tile whose result is a scalar is dropped.
+@op_replacement("ir.idle-repeats", ops.Broadcast, ops.Tile, **expansion())
+def idle_repeats(node: Node) -> Value | None:
+    """A Broadcast or a Tile by nothing but ones only adds its axes.
 
-    It would end the process, or not compile.
+    The runtime may drop it with those axes, and on a scalar it ends the process.
     """
-    return None if node.outputs[0].rank else node.inputs[0]
+    (x, repeats), (y,) = node.inputs, node.outputs
+    if y.rank and not (repeats.tensor and set(repeats.ints("the repeats")) <= {1}):
+        return None
+    return unsqueeze(x, range(y.rank - x.rank))
 
 
 @op_replacement("ir.batched-gathers", ops.Gather, **expansion())

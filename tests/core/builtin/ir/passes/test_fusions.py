@@ -127,6 +127,10 @@ CASES = {
         ),
         (1, 2, 6),
     ),
+    "axis added by a broadcast": (
+        lambda x: ops.Broadcast(ops.Gather(x, -1, 3), [1, 1, 1, 1]),
+        (5, 1, 3, 4),
+    ),
     "tile of one channel": (
         lambda x: ops.ReLU(ops.Tile(ops.Tanh(x), [2, 1, 1, 2, 2])),
         (2, 1, 3, 3, 1),
