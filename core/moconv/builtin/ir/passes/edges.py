@@ -4,7 +4,7 @@ from math import nan
 
 from moconv import ops
 from moconv.builtin.ir.passes.neighbours import is_constant
-from moconv.builtin.ir.passes.placement import expansion
+from moconv.builtin.ir.passes.placement import expansion, guard
 from moconv.graph import Graph, Node, Value, constant, types
 from moconv.graph.dims import normal_axes, normal_axis
 from moconv.lowerings.basics import along, arange, cast, pad_axis, size
@@ -13,6 +13,8 @@ from moconv.lowerings.padding import Window
 from moconv.lowerings.pooling import pad_and_max_pool
 from moconv.ops.checks import known_axes
 from moconv.plugin import body_replacement, op_replacement
+
+_ENDS = -(2**63), 2**63 - 1
 
 
 @body_replacement("ir.same-pooling", **expansion(before=["ir.exact-integers", "ir.fake-quantize"]))
@@ -80,3 +82,22 @@ def lookups(node: Node) -> Value | None:
     spoiler = ops.Select((places < count) & (places >= -count), constant(-0.0, table.type), nan)
     y = ops.Gather(table, indices, axis)
     return y + along(spoiler, 0, y.rank)
+
+
+@op_replacement("ir.open-ends", ops.Slice, **guard())
+def open_ends(node: Node) -> Value | None:
+    """A Slice to the end of an open axis gets the largest 64-bit integer as its stop.
+
+    The runtime takes any other for a bound on the size, with which arithmetic on sizes overflows.
+    """
+    x, starts, stops, steps, axes = node.inputs
+    if not (stops.tensor and axes.tensor):
+        return None
+    limits = stops.ints("the stops")
+    opened = [
+        stop if abs(stop) < ops.END or isinstance(x.dims[axis], int) else _ENDS[stop > 0]
+        for stop, axis in zip(limits, axes.ints("the axes"), strict=True)
+    ]
+    if tuple(opened) == limits:
+        return None
+    return ops.Slice(x, cast(starts, types.i64), opened, cast(steps, types.i64), axes)

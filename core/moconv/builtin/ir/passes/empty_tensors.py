@@ -8,7 +8,8 @@ from moconv.builtin.ir.passes.placement import expansion, guard
 from moconv.graph import Graph, Node, Tensor, Value, constant, types
 from moconv.graph.dims import bounds, static
 from moconv.lowerings.assertions import split_unless
-from moconv.lowerings.basics import cast, element_count, shape_of, vector
+from moconv.lowerings.basics import cast, element_count, shape_of, size, sizes, vector
+from moconv.ops.checks import known_axes
 from moconv.plugin import body_replacement, op_replacement
 from moconv.source import reachable
 
@@ -106,3 +107,19 @@ def empty_means(graph: Graph) -> Graph:
             mean = ops.ReduceMean(x, axes, **node.attributes)
             changes[y] = mean + ops.Select(is_empty, constant(nan, y.type), -0.0)
     return graph.substitute(changes)
+
+
+@op_replacement("ir.empty-views", ops.Squeeze, ops.Unsqueeze, **guard(after=["ir.computed-axes"]))
+def empty_views(node: Node) -> Value | None:
+    """A Squeeze or an Unsqueeze of an empty tensor with open sizes becomes a Reshape to them.
+
+    The runtime would reshape to -1, which comes out as 0.
+    """
+    (x, axes), (y,) = node.inputs, node.outputs
+    if 0 not in x.dims or static(x.shape) is not None:
+        return None
+    listed = known_axes(axes, max(x.rank, y.rank))
+    if node.op is ops.Squeeze:
+        return ops.Reshape(x, sizes(x, [axis for axis in range(x.rank) if axis not in listed]))
+    old = (size(x, axis) for axis in range(x.rank))
+    return ops.Reshape(x, vector(*(1 if at in listed else next(old) for at in range(y.rank))))
