@@ -51,6 +51,7 @@ class Declaration:
     def __init__(self, rule: Callable[..., Any], traits: Traits) -> None:
         self.rule = rule
         self.traits = traits
+        self.__doc__ = rule.__doc__
         self.defaults: dict[str, Any] = rule.__kwdefaults__ or {}
         self.name = traits.get("name", rule.__name__)
         self.opset = traits.get("opset")

@@ -16,6 +16,7 @@ from moconv.source import inverted
 from moconv.weights import WeightsFile
 
 _DECOMPRESSION = '<rt_info><attribute name="decompression" version="0"/></rt_info>'
+_PRECISE = '<rt_info><attribute name="precise" version="0"/></rt_info>'
 
 
 def write(
@@ -143,6 +144,8 @@ class _GraphWriter:
             inputs = list(map(self._unshared, inputs))
         elif node.attributes or op.fixed:
             data = text.data(op.spelling, {**node.attributes, **op.fixed})
+        if op is ops.ROIPooling:  # in bfloat16 it would round the regions' corners
+            data += _PRECISE
         sources = self._sources_of(inputs)
         first = self._written.setdefault((op, data, *sources), node)
         if first is not node and self._may_share(node):

@@ -84,7 +84,8 @@ def _has_two_layouts(x: Value) -> bool:
 def one_channel_convolution(node: Node) -> Value | None:
     """A convolution of one channel gets a second one of zeros, where its kernel would err.
 
-    With AVX-512 it does so if a strided result is 1 wide, or if windows lie wholly in the padding.
+    With AVX-512 it does so if a strided result is 1 wide, if windows lie wholly in the padding, or
+    in bfloat16 if a volume is 1 deep.
     """
     (x, weights), (y,), window = node.inputs, node.outputs, node.attributes
     if x.shape is None or x.rank < 4 or weights.dims[1] != 1:
@@ -92,7 +93,8 @@ def one_channel_convolution(node: Node) -> Value | None:
     kernel_width = weights.dims[-1]
     is_narrow = may_equal(y.dims[-1], 1) and window["strides"][-1] > 1 and kernel_width != 1
     is_overpadded = max(window["pads_begin"][-1], window["pads_end"][-1]) >= bounds(kernel_width)[0]
-    if not (is_narrow or is_overpadded):
+    is_flat = x.rank == 5 and may_equal(x.dims[2], 1) and weights.dims[2] != 1
+    if not (is_narrow or is_overpadded or is_flat):
         return None
     return ops.Convolution(pad_axis(x, 1, 0, 1), pad_axis(weights, 1, 0, 1), **window)
 

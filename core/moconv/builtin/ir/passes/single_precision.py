@@ -18,7 +18,7 @@ from moconv.graph import Graph, Node, Value, bodies, types
 from moconv.graph.builder import build
 from moconv.graph.dims import bounds
 from moconv.lowerings.basics import cast, concat, slice_axis, swap_axes
-from moconv.plugin import body_replacement, op_replacement
+from moconv.plugin import body_replacement
 
 _HEAVY = {
     ops.Convolution, ops.ConvolutionBackpropData, ops.GRUSequence, ops.GroupConvolution,
@@ -42,20 +42,6 @@ _PLACES_OF_COORDINATES = {
 }
 _MOST_COORDINATES = 4
 """Of a point in space, with the 1 that an affine map adds."""
-
-
-@op_replacement("ir.pooled-regions", ops.ROIPooling, **expansion())
-def pooled_regions(node: Node) -> Value | None:
-    """ROIPooling gets its regions in whole cells of the feature map, with a scale of 1.
-
-    The runtime rounds them to bfloat16 before it scales them, which moves corners past 256 pixels.
-    """
-    (x, regions), scale = node.inputs, node.attributes["spatial_scale"]
-    if scale == 1:
-        return None
-    cells = regions * [1, scale, scale, scale, scale]
-    cells = ops.Sign(cells) * ops.Floor(ops.Abs(cells) + 0.5)  # it rounds a tie away from zero
-    return ops.ROIPooling(x, cells, **node.attributes | {"spatial_scale": 1.0})
 
 
 @body_replacement("ir.stepwise-indices", **expansion(after=["ir.nearest-ties"]))
@@ -83,7 +69,7 @@ def _may_join(first: Node, second: Node | None) -> bool:
 
 @body_replacement(
     "ir.precise-positions",
-    **expansion(after=["ir.pooled-regions", "ir.scaled-sizes", "ir.stepwise-indices"]),
+    **expansion(after=["ir.scaled-sizes", "ir.stepwise-indices"]),
 )
 def precise_positions(graph: Graph) -> Graph:
     """An output `y` becomes `y * 1`, where the 1 is computed from the floats that hold positions.

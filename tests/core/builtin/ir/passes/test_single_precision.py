@@ -89,3 +89,16 @@ def test_a_state_is_no_output():
     graph = Graph([x, total], [picked(x) @ EYE, total + 1], ["y", "next"], {"total": State("next")})
     y, next = precise_positions.apply(graph).outputs
     assert y.producer.op is ops.Multiply and next is graph.outputs[1]
+
+
+def test_regions_on_a_wide_feature_map():
+    image, region = normal(1, 2, 6, 1003), np.float32([[0, 301, 1, 777, 5]])
+    inputs = [tensor("x", *image.shape), tensor("region", 1, 5)]
+    ir = read(model_of(inputs, ops.ROIPooling(*inputs, output_size=(1, 30), spatial_scale=1.0)))
+    check_in_bfloat16(ir, [image, region], run(ir, [image, region]))
+
+
+def test_a_convolution_of_a_volume_that_is_one_cell_deep():
+    volume, x = normal(2, 1, 1, 5, 3), tensor("x", 2, 1, None, 5, 3)
+    ir = read(model_of([x], ops.Convolution(x, normal(2, 1, 3, 3, 3), auto_pad="same_upper")))
+    check_in_bfloat16(ir, [volume], run(ir, [volume]))

@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from moconv import ConversionError, ops
 from moconv.graph import constant, types
-from moconv.lowerings.basics import pad_axis
+from moconv.lowerings.basics import cast, pad_axis, shape_of, slice_axis
 from moconv.lowerings.loops import scan
 from moconv.testing import assert_close, computed, model_of, normal, read, run, tensor
 
@@ -151,3 +151,15 @@ def test_the_mean_of_no_selected_elements_is_nan():
 
     assert computed(mean_of_positive, np.float32([1, -5, 3])) == 2
     assert np.isnan(computed(mean_of_positive, np.float32([-1, -5, -3])))
+
+
+def test_an_empty_tensor_keeps_its_open_sizes():
+    got = computed(lambda x: ops.Unsqueeze(slice_axis(x, 0, 0, 0), [0]), normal(3, 4), dynamic=True)
+    assert got.shape == (1, 0, 4)
+
+
+def test_the_size_of_a_slice_to_the_end_may_be_doubled_in_32_bits():
+    def build(x):
+        return ops.Broadcast(0.0, cast(shape_of(slice_axis(x, 0, 0, step=2)), types.i32) * 2)
+
+    assert computed(build, normal(5), dynamic=True).shape == (6,)
