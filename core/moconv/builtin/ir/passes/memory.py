@@ -26,8 +26,8 @@ def shared_transposes(graph: Graph) -> Graph:
 
 
 def _is_moved(x: Value, transpose: Node, graph: Graph) -> bool:
-    while x.producer and x.producer.op.reshapes:
-        x = x.producer.inputs[0]
+    while x.producer and (source := passed_on(x.producer)) is not None:
+        x = source
     if x.producer is None:
         return False
 

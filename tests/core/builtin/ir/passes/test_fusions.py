@@ -5,7 +5,7 @@ import pytest
 
 from moconv import ops
 from moconv.graph import types
-from moconv.lowerings.basics import cast, slice_axis
+from moconv.lowerings.basics import cast, pad_axis, slice_axis
 from moconv.testing import normal, read
 from tests.support.against_onnx import check_ops, model_on
 
@@ -17,16 +17,25 @@ def peak_normalized(x):
     return joined / ops.ReduceMax(ops.Abs(joined * 1), [0])
 
 
-def convolved_and(other):
+def convolved_and(other, before=lambda x: x):
     def build(x):
         last = ops.Tanh(x)
-        return [ops.Convolution(ops.Transpose(last, [0, 2, 1]), normal(16, 32, 3)), other(last)]
+        return [
+            ops.Convolution(ops.Transpose(before(last), [0, 2, 1]), normal(16, 32, 3)),
+            other(last),
+        ]
 
     return build
 
 
 def rope(x, cos, sin):
     return x * cos + ops.Concat(slice_axis(x, -1, 2) * -1, slice_axis(x, -1, 0, 2), axis=-1) * sin
+
+
+def attention_and_residual(x, keys):
+    query = x + normal(8)
+    y = ops.Softmax(query @ keys, axis=-1) @ x
+    return [y, y + query]
 
 
 def pointwise(x, **window):
@@ -131,11 +140,16 @@ CASES = {
         lambda x: ops.Broadcast(ops.Gather(x, -1, 3), [1, 1, 1, 1]),
         (5, 1, 3, 4),
     ),
+    "attention read twice": (attention_and_residual, (2, 3, 2, 8), (2, 3, 8, 2)),
     "tile of one channel": (
         lambda x: ops.ReLU(ops.Tile(ops.Tanh(x), [2, 1, 1, 2, 2])),
         (2, 1, 3, 3, 1),
     ),
     "convolved and reshaped": (convolved_and(lambda x: ops.Reshape(x, [-1, 32])), (1, 50, 32)),
+    "padded by nothing, convolved and reshaped": (
+        convolved_and(lambda x: ops.Reshape(x, [-1, 32]), lambda x: pad_axis(x, 1, 0, 0)),
+        (1, 50, 32),
+    ),
     "convolved and joined": (convolved_and(lambda x: ops.Concat(x, -x, axis=1)), (1, 50, 32)),
     "convolved and indexed": (convolved_and(lambda x: ops.Gather(x, 0, 0)), (1, 50, 32)),
     "float64 cast back": (cast_back(types.f64), (3, 4)),
