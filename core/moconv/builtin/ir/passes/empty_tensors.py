@@ -5,7 +5,7 @@ from math import nan
 
 from moconv import ops
 from moconv.builtin.ir.passes.placement import expansion, guard
-from moconv.graph import Graph, Node, Tensor, Value, constant, types
+from moconv.graph import Graph, Node, Range, Tensor, Value, constant, types
 from moconv.graph.dims import bounds, static
 from moconv.lowerings.assertions import split_unless
 from moconv.lowerings.basics import cast, element_count, shape_of, size, sizes, vector
@@ -95,14 +95,12 @@ def empty_means(graph: Graph) -> Graph:
 
     The runtime gives 0.
     """
-    selections = [y for node in graph.nodes_of(*_SELECTING) for y in node.outputs]
-    selected = reachable(
-        selections, lambda x: [y for use in graph.uses(x) if use for y in use.outputs]
-    )
+    selections = (y for node in graph.nodes_of(*_SELECTING) for y in node.outputs)
+    counts = {dim for y in selections for dim in y.dims if isinstance(dim, Range)}
     changes = {}
-    for node in graph.nodes_of(ops.ReduceMean):
+    for node in graph.nodes_of(ops.ReduceMean) if counts else ():
         (x, axes), (y,) = node.inputs, node.outputs
-        if x in selected and y.type.is_float and static(x.shape) is None:
+        if y.type.is_float and not counts.isdisjoint(set(x.dims) - set(y.dims)):
             is_empty = ops.Equal(element_count(shape_of(x)), 0)
             mean = ops.ReduceMean(x, axes, **node.attributes)
             changes[y] = mean + ops.Select(is_empty, constant(nan, y.type), -0.0)

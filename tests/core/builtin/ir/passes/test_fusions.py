@@ -97,6 +97,10 @@ CASES = {
         lambda x: pointwise(ops.ReLU(pointwise(x)), strides=(2,), pads_begin=(1,)),
         (2, 4, 4),
     ),
+    "pointwise stride after a pad": (
+        lambda x: pointwise(pad_axis(x + x, 2, 0, 1), strides=(2,)),
+        (1, 4, 1),
+    ),
     "pointwise stride after a split": (
         lambda x: pointwise(ops.Multiply(*ops.VariadicSplit(x, 1, [4, 4])), strides=(2,)),
         (2, 8, 13),

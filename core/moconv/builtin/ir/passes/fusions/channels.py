@@ -37,8 +37,9 @@ def _only_reader(x: Value, graph: Graph) -> Node | None:
 
 
 def _may_fuse(node: Node) -> bool:
-    is_arithmetic = node.op.elementwise or node.op in (ops.PReLU, ops.BatchNormInference)
-    return is_arithmetic or passed_on(node) is not None
+    if node.op.elementwise or node.op in (ops.PReLU, ops.BatchNormInference):
+        return sum(not is_constant(x) for x in set(node.inputs)) == 1
+    return passed_on(node) is not None
 
 
 def _axes_of_constant(x: Value, user: Node) -> list[int]:

@@ -40,7 +40,7 @@ def scaled_windows(node: Node) -> Value | None:
 
 @op_replacement("ir.pointwise-strides", ops.Convolution, **expansion())
 def pointwise_strides(node: Node) -> Value | None:
-    """A strided 1x1 convolution that pads, or follows a Split, becomes a Slice and a plain one.
+    """A strided 1x1 convolution after padding or a Split becomes a Slice and a plain one.
 
     The runtime moves the stride to earlier layers, but not the padding, and fails at a Split.
     """
@@ -51,7 +51,7 @@ def pointwise_strides(node: Node) -> Value | None:
         x = ops.Pad(
             x, [0, 0, *window["pads_begin"]], [0, 0, *window["pads_end"]], 0, pad_mode="constant"
         )
-    elif not _follows_several_outputs(x):
+    elif not (any(source.op is ops.Pad for source in producers(x)) or _follows_several_outputs(x)):
         return None
     count = x.rank - 2
     x = ops.Slice(x, [0] * count, [ops.END] * count, window["strides"], range(2, x.rank))
