@@ -9,7 +9,7 @@ from moconv_torch.assumptions import is_about_strides
 from moconv_torch.files.archive import ELEMENT_TYPES
 from moconv_torch.formulas import Sizes, formula_of, parsed, sampled
 from moconv_torch.guards import guarded
-from moconv_torch.views import VIEWS_OF_EACH, has_out_argument, is_view, is_whole
+from moconv_torch.views import VIEWS_OF_EACH, example, has_out_argument, is_view, is_whole
 from moconv_torch.writes import Writes, alias
 
 _WITHOUT_EFFECT = {
@@ -116,6 +116,8 @@ class GraphReader:
         tensors = graph["tensor_values"]
         if operator == "aten.as_strided" and not is_whole(tensors[inputs[0]]):
             operator += " of a view"
+        if operator == "aten.squeeze":
+            attributes["example"] = example(tensors[inputs[0]], "sizes")
         if operator in _GROWING and (number := graph["sym_int_values"].get(outputs[0])):
             attributes["may_overflow"] = self._may_overflow(number)
         record = SourceNode(

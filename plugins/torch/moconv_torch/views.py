@@ -71,10 +71,10 @@ def is_whole(meta: Any) -> bool:
 
 
 def _is_dense(meta: Any) -> bool:
-    return is_contiguous(_example(meta, "sizes"), _example(meta, "strides"))
+    return is_contiguous(example(meta, "sizes"), example(meta, "strides"))
 
 
-def _example(meta: Any, key: str) -> Ints:
+def example(meta: Any, key: str) -> Ints:
     """The sizes or strides that a tensor had for the example input."""
     numbers = (x["as_expr"]["hint"] or {"as_int": -1} if "as_expr" in x else x for x in meta[key])
     return tuple(x["as_int"] for x in numbers)

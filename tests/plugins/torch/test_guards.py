@@ -138,6 +138,14 @@ def test_an_open_size_that_squeeze_has_kept_may_not_become_1(axes, core):
         run(model.to_openvino(), [normal(1, 1, 4)])
 
 
+@pytest.mark.parametrize("core", [False, True])
+def test_one_row_of_an_open_axis_is_squeezed(core):
+    def function(x):
+        return x[:, 1:2].squeeze(1).T, x[:, -1:].squeeze(), x[None, :, :1].squeeze((0, 1, 2))
+
+    check(function, randn(2, 5, 3), randn(3, 4, 3), core=core)
+
+
 class Longer(nn.Module):
     def forward(self, *arguments):
         a, b = (x for x in tree_leaves(arguments) if isinstance(x, torch.Tensor))

@@ -70,11 +70,15 @@ def unflatten(x: Value, dim: int, sizes: Sizes) -> Value:
 
 
 @extractor("aten.squeeze")
-def squeeze(x: Value, dim: Axes | None = None) -> Value:
-    """An axis that is not 1 stays."""
-    if dim is None:
-        return squeeze_all(x)
-    return squeeze_all(x, normal_axes(axes_of(x, dim), x.rank)) if x.rank and dim != () else x
+def squeeze(x: Value, example: Ints, dim: Axes | None = None) -> Value:
+    """An axis that is not 1 stays. Only the export's `example` sizes show that for `x[1:2]`."""
+    if not x.rank or dim == ():
+        return x
+    axes = range(x.rank) if dim is None else normal_axes(axes_of(x, dim), x.rank)
+    ones = [axis for axis in axes if example[axis] == 1]
+    left = [axis for axis in range(x.rank) if axis not in ones]
+    y = ops.Squeeze(x, ones) if ones else x
+    return squeeze_all(y, [at for at, axis in enumerate(left) if axis in axes])
 
 
 @extractor("aten.unsqueeze")
