@@ -7,6 +7,7 @@ from moconv.builtin.ir.passes.barriers import behind_barrier
 from moconv.builtin.ir.passes.neighbours import (
     MOST_STEPS,
     passed_on,
+    producers,
     with_constant,
 )
 from moconv.builtin.ir.passes.placement import expansion, guard
