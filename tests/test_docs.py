@@ -27,6 +27,7 @@ def test_the_operator_table_is_what_the_command_prints(name):
     )
 
 
+@pytest.mark.ties
 def test_the_table_of_passes_for_the_runtime_is_current():
     text = page("docs/openvino.md")
     assert updated(text) == text, "run: make docs"

@@ -40,7 +40,8 @@ def confined(path: Path, model: Path) -> Path:
     target = path.resolve()
     if not any(map(target.is_relative_to, (model.parent.resolve(), model.resolve().parent))):
         raise ConversionError(
-            f"{str(path)!r} leads through a link to {str(target)!r}, which is outside the model's "
-            "folder. If that file belongs to the model, put it in place of the link."
+            f"{str(path)!r} leads through a link to {str(target)!r}, which is outside the "
+            "model's folder",
+            advice="If that file belongs to the model, put it in place of the link.",
         )
     return path

@@ -43,6 +43,7 @@ def test_passes_fall_between_the_stages():
     ]  # fmt: skip
 
 
+@pytest.mark.ties
 def test_a_cycle_names_its_members_and_their_plugins():
     with pytest.raises(PluginError, match=r"x \(a\) -> y \(b\) -> x \(a\)"):
         order(step("a", "x", run_before=["y"]), step("b", "y", run_before=["x"]), step("c", "z"))
@@ -66,6 +67,7 @@ def test_an_optional_name_counts_only_when_present():
     assert order(optional, step("b", "y")) == ["y", "x", *STAGES]
 
 
+@pytest.mark.ties
 def test_one_name_twice_is_an_error():
     with pytest.raises(PluginError, match="'b' declares the pass 'x', as does 'a'"):
         order(step("a", "x"), step("b", "x"))

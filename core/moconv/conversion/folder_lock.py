@@ -19,7 +19,9 @@ def locked(folder: Path) -> Iterator[None]:
     deadline = time.monotonic() + _PATIENCE
     while (descriptor := _try_lock(folder)) is None:
         if time.monotonic() > deadline:
-            raise ConversionError(f"another program keeps {folder} locked. End it, and try again.")
+            raise ConversionError(
+                f"another program keeps {folder} locked", advice="End it, and try again."
+            )
         time.sleep(_PAUSE)
     try:
         yield

@@ -87,7 +87,9 @@ class Model:
 
         with explaining(f"cannot write {main}", OutputError), collection_paused():
             if taken := beside.keys() & paths:
-                raise ConversionError(f"the model has a side file {min(taken)}. Use another name.")
+                raise ConversionError(
+                    f"the model has a side file {min(taken)}", advice="Use another name."
+                )
             graph = self._graph_for(format, options)
             optional = paths[len(paths) - format.optional :]
             return replace_files([*paths, *beside], write, self.origin.files, optional)
@@ -132,8 +134,8 @@ def _check_ranks(graph: Graph) -> None:
         if value.shape is None:
             example = f"{value.name}[1,3,?,?]"
             raise ConversionError(
-                f"the input {value.name!r} has no shape, and saving needs its number of axes. "
-                f"Give it, as in --input {example!r}."
+                f"the input {value.name!r} has no shape, and saving needs its number of axes",
+                advice=f"Give it, as in --input {example!r}.",
             )
     for body in graph.with_bodies():
         for node in body.nodes:

@@ -23,10 +23,10 @@ def replace_files(
     """
     for path in paths:
         if path.is_dir():
-            raise ConversionError(f"{path} is a folder. Choose another output name.")
+            raise ConversionError(f"{path} is a folder", advice="Choose another output name.")
         if path.exists() and any(source.exists() and path.samefile(source) for source in protected):
             raise ConversionError(
-                f"{path} is part of the source model. Choose another output name."
+                f"{path} is part of the source model", advice="Choose another output name."
             )
     new_folders = [folder for folder in paths[0].parents if not folder.exists()]
     token = os.urandom(6).hex()

@@ -12,7 +12,12 @@ class ConversionError(MoconvError):
     """The model cannot be converted, or the result cannot be written.
 
     An extractor or a shape rule states only the cause; the file and the node are added for it.
+    `advice` is a sentence with the next step. Without it, the user gets a general one.
     """
+
+    def __init__(self, cause: str, advice: str = "") -> None:
+        super().__init__(f"{cause}. {advice}" if advice else cause)
+        self.cause, self.advice = cause, advice
 
 
 class UnsupportedError(ConversionError):
@@ -28,8 +33,9 @@ class UnknownRankError(ConversionError):
 
     def __init__(self) -> None:
         super().__init__(
-            "a tensor's number of axes is not known before the model runs. If an input lacks its "
-            'shape, give it, as in --input "name[1,3,?,?]"; else cut the graph before this node.'
+            "a tensor's number of axes is not known before the model runs",
+            advice='If an input lacks its shape, give it, as in --input "name[1,3,?,?]"; '
+            "else cut the graph before this node.",
         )
 
 
@@ -59,7 +65,7 @@ def explaining(failure: str, kind: type[ConversionError] = ConversionError) -> I
         yield
     except ConversionError as error:
         kind = UnsupportedError if isinstance(error, UnsupportedError) else kind
-        raise kind(f"{printable(failure)}: {error}") from error
+        raise kind(f"{printable(failure)}: {error.cause}", error.advice) from error
     except OSError as error:
         file = (
             f" ({error.filename})" if error.filename and str(error.filename) not in failure else ""
@@ -75,7 +81,7 @@ def within(place: object) -> Iterator[None]:
     try:
         yield
     except ConversionError as error:
-        raise ConversionError(f"{place}: {error}") from error
+        raise ConversionError(f"{place}: {error.cause}", error.advice) from error
 
 
 @contextmanager
@@ -97,8 +103,8 @@ def check_keywords(given: Iterable[str], accepted: Collection[str], subject: str
 
 def damaged(cause: str) -> ConversionError:
     return ConversionError(
-        f"the file is damaged, cut short or nested too deeply ({cause}). "
-        "Download or export it again."
+        f"the file is damaged, cut short or nested too deeply ({cause})",
+        advice="Download or export it again.",
     )
 
 

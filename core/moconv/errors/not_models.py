@@ -28,8 +28,10 @@ def refuse_stand_in(head: bytes, subject: str) -> None:
 
 def refuse_non_model(head: bytes) -> None:
     if not head:
-        raise ConversionError("the file is empty. Download or export it again.")
+        raise ConversionError("the file is empty", advice="Download or export it again.")
     refuse_stand_in(head, "it")
     for pattern, kind in _ARCHIVES.items():
         if re.match(pattern, head):
-            raise ConversionError(f"it is a {kind} archive. Unpack it, and name the model inside.")
+            raise ConversionError(
+                f"it is a {kind} archive", advice="Unpack it, and name the model inside."
+            )

@@ -57,14 +57,16 @@ def find_frontend(path: Path, registry: Registry, name: str | None = None) -> Fr
                 f'In moconv\'s source folder, run: pip install ".[{extra}]"'
             )
     names = ", ".join(installed) or "none"
-    raise ConversionError(f"no installed plugin reads this format. Installed frontends: {names}.")
+    raise ConversionError(
+        "no installed plugin reads this format", advice=f"Installed frontends: {names}."
+    )
 
 
 def _head(path: Path) -> bytes:
     if path.is_dir():
         return b""
     if path.exists() and not path.is_file():
-        raise ConversionError("it is a pipe or a device. Save the model to a file first.")
+        raise ConversionError("it is a pipe or a device", advice="Save the model to a file first.")
     with path.open("rb") as file:
         return file.read(HEAD_SIZE)
 
@@ -83,7 +85,7 @@ def _by_suffix(path: Path, frontends: Sequence[Frontend]) -> list[Frontend]:
 def _only(frontends: Sequence[Frontend]) -> Frontend:
     if len(frontends) > 1:
         names = " or ".join(frontend.name for frontend in frontends)
-        raise ConversionError(f"its format may be {names}. Name one with --framework.")
+        raise ConversionError(f"its format may be {names}", advice="Name one with --framework.")
     return frontends[0]
 
 

@@ -138,6 +138,12 @@ def broadcast(a: Dims, b: Dims) -> Dims:
     return tuple(reversed(result))
 
 
+def enlarges(other: Dims, dims: Dims) -> bool:
+    """Whether broadcasting with the other shape adds axes, or stretches a size that is 1."""
+    pairs = zip(reversed(other), reversed(dims), strict=False)
+    return len(other) > len(dims) or any(size == 1 != wanted for wanted, size in pairs)
+
+
 def product(dims: Iterable[Dim]) -> Dim:
     result: Dim = 1
     for dim in dims:

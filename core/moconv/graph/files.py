@@ -25,7 +25,9 @@ class SourceFile:
         self.size = status.st_size
         self._version = _version(status)
         if not S_ISREG(status.st_mode):
-            raise ConversionError(f"{path} is not a plain file. Name the model's own file.")
+            raise ConversionError(
+                f"{path} is not a plain file", advice="Name the model's own file."
+            )
         self.head = FileRange(self, 0, HEAD_SIZE).read()
         refuse_stand_in(self.head, repr(path.name))
 
@@ -40,7 +42,9 @@ class SourceFile:
         return file
 
     def changed(self) -> ConversionError:
-        return ConversionError(f"{self.path} has changed since it was read. Convert it again.")
+        return ConversionError(
+            f"{self.path} has changed since it was read", advice="Convert it again."
+        )
 
 
 def _version(status: os.stat_result) -> Ints:
@@ -83,7 +87,8 @@ class Checksum:
         if found != self._expected:
             raise ConversionError(
                 f"{str(self.covered.file.path)!r} is damaged: {self._name!r} does not match its "
-                "checksum. Copy or download it again."
+                "checksum",
+                advice="Copy or download it again.",
             )
         self._has_passed = True
 

@@ -124,8 +124,8 @@ class Graph:
             for y in map(outputs.__getitem__, self.states[name].outputs):
                 if not x.may_equal(y):
                     raise ConversionError(
-                        f"the state {name!r} is {x.describe()}, but would get {y.describe()}. "
-                        "Check the model's input shapes."
+                        f"the state {name!r} is {x.describe()}, but would get {y.describe()}",
+                        advice="Check the model's input shapes.",
                     )
         firsts = list(self.first_values().values())
         read = {*firsts, *(x for node in _in_order(firsts, {}) for x in node.inputs)}

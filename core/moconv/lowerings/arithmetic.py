@@ -20,6 +20,12 @@ def wrap_integer(x: Value, type: ElementType) -> Value:
     return cast(x if type.bits >= 32 else ops.BitwiseAnd(x - low, high - low) + low, type)
 
 
+def is_finite(x: Value) -> Value:
+    """Whether each element is neither infinite nor NaN."""
+    real = x if x.type.is_float else cast(x, types.f32)
+    return ~(ops.IsInf(real) | ops.IsNaN(real))
+
+
 def expm1(x: Value) -> Value:
     """exp(x) - 1, accurate for a small x too."""
     return _near_zero(x, x * (1 + x * (1 / 2 + x / 6)), ops.Exp(x) - 1)
@@ -35,7 +41,7 @@ def _near_zero(x: Value, series: Value, otherwise: Value) -> Value:
 
     A NaN takes the series too, since the runtime's Exp would turn it into infinity.
     """
-    return ops.Select((ops.Abs(x) < 0.01) | ops.IsNaN(x), series, otherwise)
+    return ops.Select(ops.Abs(x) >= 0.01, otherwise, series)
 
 
 def log_sum_exp(x: Value, axes: Operand, keep_dims: bool) -> Value:

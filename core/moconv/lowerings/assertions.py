@@ -11,6 +11,6 @@ def split_unless(x: Value, condition: Value) -> Value:
     This is for output formats; an extractor calls `basics.require`. A Reshape would fail just as
     well, but runtimes optimize it away.
     """
-    holds = ops.ReduceMin(cast(ops.Reshape(condition, [-1]), types.i64), [0])
-    (checked,) = ops.VariadicSplit(ops.Unsqueeze(x, [0]), 0, vector(2 - holds))
+    failures = ops.ReduceSum(cast(~ops.Reshape(condition, [-1]), types.i64), [0])
+    (checked,) = ops.VariadicSplit(ops.Unsqueeze(x, [0]), 0, vector(1 + failures))
     return ops.Squeeze(checked, [0])

@@ -1,6 +1,7 @@
 """Small building blocks for extractors and lowerings."""
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
 
 from moconv import ops
 from moconv.graph import ElementType, Operand, Value, constant, types
@@ -60,6 +61,12 @@ def vector(*parts: Value | int) -> Value:
     ]
     values = [value if value.rank else ops.Unsqueeze(value, [0]) for value in values]
     return concat([value for value in values if value.shape != (0,)] or [constant([])], 0)
+
+
+def broadcast_shapes(shapes: Sequence[Value], rank: int) -> Value:
+    """The shape of this rank that tensors of these shapes broadcast to."""
+    padded = (vector(*[1] * (rank - len(shape.elements())), shape) for shape in shapes)
+    return reduce(lambda a, b: ops.Select(ops.Equal(a, 1), b, a), padded)
 
 
 def concat(parts: Sequence[Value], axis: int) -> Value:

@@ -30,11 +30,6 @@ def non_negative_indices(indices: Value, lengths: Value) -> Value:
     return ops.Select(indices < 0, indices + cast(lengths, indices.type), indices)
 
 
-def gather_elements(x: Value, indices: Value, axis: int) -> Value:
-    """For each index, the element of x at its place, with the index in place of `axis`."""
-    return ops.GatherElements(x, indices, axis=axis)
-
-
 def trilu(x: Value, diagonal: Value | int, is_upper: bool) -> Value:
     """The upper or the lower triangle of the last two axes, with zeros beyond a diagonal."""
     diagonals = arange(size(x, -1)) - ops.Unsqueeze(arange(size(x, -2)), [1])

@@ -29,7 +29,8 @@ def resize(
     if sampling.mode != "nearest" and not x.type.is_float:
         raise ConversionError(
             f"{sampling.mode} resizing of {x.type} is not supported, as runtimes round it in "
-            "different ways. Cast to a float type before the resize."
+            "different ways",
+            advice="Cast to a float type before the resize.",
         )
     lengths = sizes(x, axes)
     is_whole = scales is not None and are_whole(scales)

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from moconv import ops
 from moconv.graph import Value, constant, types
-from moconv.lowerings.basics import along, arange, cast, element_count, size, sizes, vector
+from moconv.lowerings.basics import along, arange, cast, size
 
 Mode: TypeAlias = Literal["nearest", "linear", "cubic"]
 """How a sample is made of the cells around it."""
@@ -16,7 +16,6 @@ Coordinates: TypeAlias = Literal[
 Rounding: TypeAlias = Literal["round_prefer_floor", "round_prefer_ceil", "floor", "ceil", "simple"]
 """Which cell is the nearest. `simple` rounds down when enlarging, and else up."""
 
-_HIGHEST_RANK = 5  # taps add an axis, and with 7 axes the runtime may miscompute their product
 _TIE = 1e-6  # a coordinate this close to a half is one: the scale's rounding has moved it
 
 
@@ -44,12 +43,6 @@ class Stretch(NamedTuple):
 def resample(x: Value, stretch: Stretch, sampling: Sampling) -> tuple[Value, Value | None]:
     """x resized along one axis and, for a crop, which of the new cells lie outside the input."""
     axis = stretch.axis
-    if x.rank > _HIGHEST_RANK:
-        before, after = sizes(x, range(axis)), sizes(x, range(axis + 1, x.rank))
-        flat = ops.Reshape(x, vector(element_count(before), size(x, axis), -1))
-        y, outside = resample(flat, stretch._replace(axis=1), sampling)
-        outside = None if outside is None else along(ops.Reshape(outside, [-1]), axis, x.rank)
-        return ops.Reshape(y, vector(before, stretch.cells, after)), outside
     last = cast(size(x, axis) - 1, types.f32)
     places = _places(stretch, last, sampling.coordinates)
 

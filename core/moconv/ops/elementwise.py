@@ -7,7 +7,7 @@ import numpy as np
 
 from moconv.errors import ConversionError
 from moconv.graph import Array, Dim, ElementType, Op, Range, Shape, Value, op
-from moconv.graph.dims import any_integer, between, bounds, broadcast, may_equal
+from moconv.graph.dims import any_integer, between, bounds, broadcast, enlarges, may_equal
 from moconv.graph.op import Traits
 from moconv.graph.types import boolean
 
@@ -233,6 +233,8 @@ def PReLU(x: Value, slope: Value) -> Shape:
     """
     if slope.rank != 1:
         broadcast(x.dims, slope.dims)
+        if enlarges(slope.dims, x.dims):
+            raise ConversionError(f"the slope {slope.describe()} does not fit {x.describe()}")
     return x.shape
 
 

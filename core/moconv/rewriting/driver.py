@@ -38,7 +38,7 @@ def rewrite_nodes(
             try:
                 equivalent = rewrite(node, graph)
             except ConversionError as error:
-                raise ConversionError(f"{node}: {error}") from error
+                raise ConversionError(f"{node}: {error.cause}", error.advice) from error
             if equivalent is not None:
                 changes.update(_paired(name, node, equivalent))
         graph = graph.substitute(changes)

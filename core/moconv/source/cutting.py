@@ -84,7 +84,7 @@ def normalized(
     source = model.graph
     outputs = list(dict.fromkeys(outputs or source.outputs))
     if not outputs:
-        raise ConversionError("it has no outputs. Name some with --output.")
+        raise ConversionError("it has no outputs", advice="Name some with --output.")
     if model.normalize:
         is_cut = not set(outputs) >= set(source.outputs)
         model = model.normalize(inputs, outputs)
@@ -144,8 +144,8 @@ def _overridden(port: Port, given: Port | None) -> Port:
 def _type(port: Port) -> ElementType:
     if port.type is None:
         raise ConversionError(
-            f"the input {port.name!r} is not a tensor of a supported type. "
-            "Cut the graph behind it with --input."
+            f"the input {port.name!r} is not a tensor of a supported type",
+            advice="Cut the graph behind it with --input.",
         )
     return port.type
 
@@ -174,7 +174,8 @@ def _typed_cut(
     if found.shape is None and is_fed:
         example = f"{cut.name}[1,3,?,?]{{f32}}"
         raise ConversionError(
-            f"the shape of {cut.name!r} cannot be inferred. Give it, as in --input {example!r}."
+            f"the shape of {cut.name!r} cannot be inferred",
+            advice=f"Give it, as in --input {example!r}.",
         )
     return found
 

@@ -23,7 +23,9 @@ class _Scope(dict[str, Value]):
 
     def __missing__(self, name: str) -> Value:
         if name not in self._constants:
-            raise ConversionError(f"nothing produces the tensor {name!r}. Export the model again.")
+            raise ConversionError(
+                f"nothing produces the tensor {name!r}", advice="Export the model again."
+            )
         value = self[name] = constant(self._constants[name])
         value.name = name
         return value
@@ -143,7 +145,7 @@ def _in_context(error: ConversionError, node: SourceNode, inputs: list[Value | N
     for name, value in list(zip(node.inputs, inputs, strict=False))[:8]:
         if value is not None:
             lines.append(f"  input {name!r}: {value.describe()}")
-    if not str(error).endswith("."):  # a full sentence has given its own advice
+    if not error.advice:
         lines.append(
             "Check the model's input shapes, or cut this node away with --input or --output."
         )

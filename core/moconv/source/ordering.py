@@ -49,7 +49,9 @@ def plan(graph: SourceGraph, outputs: Sequence[str], given: Container[str] = ())
                 stack.append((step, iter((*node.inputs, *step.captures))))
                 break
             if not finished[id(node)]:
-                raise ConversionError(f"the graph has a cycle through {node}. Export it again.")
+                raise ConversionError(
+                    f"the graph has a cycle through {node}", advice="Export it again."
+                )
         else:
             if (done := stack.pop()[0]) is not None:
                 finished[id(done.node)] = True
@@ -64,7 +66,8 @@ def _producers(graph: SourceGraph) -> dict[str, SourceNode]:
         for name in filter(None, node.outputs):
             if name in producers or name in graph.constants or name in inputs:
                 raise ConversionError(
-                    f"{node} produces {name!r}, which is defined already. Export the model again."
+                    f"{node} produces {name!r}, which is defined already",
+                    advice="Export the model again.",
                 )
             producers[name] = node
     return producers

@@ -27,21 +27,27 @@ class Layer(NamedTuple):
 def texts(message: Message, field: str) -> list[str]:
     values = message.get(field, [])
     if not all(isinstance(value, str) for value in values):
-        raise ConversionError(f"a {field!r} in the prototxt is not text. Put it in quotes.")
+        raise ConversionError(
+            f"a {field!r} in the prototxt is not text", advice="Put it in quotes."
+        )
     return values
 
 
 def messages(message: Message, field: str) -> list[Message]:
     values = message.get(field, [])
     if not all(isinstance(value, dict) for value in values):
-        raise ConversionError(f"a {field!r} in the prototxt is not in braces. Correct that.")
+        raise ConversionError(
+            f"a {field!r} in the prototxt is not in braces", advice="Correct that."
+        )
     return values
 
 
 def layers_of(net: Message) -> list[Layer]:
     old, new = messages(net, "layers"), messages(net, "layer")
     if any("layer" in message for message in old):
-        raise ConversionError("it is from before 2014. Run Caffe's upgrade_net_proto_text on it.")
+        raise ConversionError(
+            "it is from before 2014", advice="Run Caffe's upgrade_net_proto_text on it."
+        )
     return [_layer(message, bool(old)) for message in (*old, *new) if _is_in_test_phase(message)]
 
 

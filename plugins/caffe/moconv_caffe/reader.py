@@ -19,7 +19,9 @@ def read(path: Path, input_proto: str | None = None) -> SourceModel:
     net = read_prototxt(files[0])
     layers = layers_of(net)
     if not layers:
-        raise ConversionError(f"{files[0].path.name!r} has no layers. Name the deploy prototxt.")
+        raise ConversionError(
+            f"{files[0].path.name!r} has no layers", advice="Name the deploy prototxt."
+        )
     inputs = _declared_inputs(net)
     for layer in (layer for layer in layers if layer.type == "Input"):
         shapes = layer.attributes.get("shape")
@@ -55,7 +57,9 @@ def _ports(names: Sequence[str], shapes: Sequence[object]) -> list[Port]:
     ports = []
     for name, shape in zip(names, [*shapes, *[None] * len(names)], strict=False):
         if not (isinstance(shape, tuple) and all(type(x) is int and x >= 0 for x in shape)):
-            raise ConversionError(f"the input {name!r} has no valid shape. Correct the prototxt.")
+            raise ConversionError(
+                f"the input {name!r} has no valid shape", advice="Correct the prototxt."
+            )
         ports.append(Port(name, types.f32, shape))
     return ports
 

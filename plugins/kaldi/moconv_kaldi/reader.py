@@ -91,8 +91,8 @@ def _cut(network: Network, inputs: Sequence[Port], outputs: Sequence[str]) -> st
     features = [name for name in needed if name != "ivector"]
     if len(features) != 1:
         raise ConversionError(
-            f"the outputs must read one input of frames besides 'ivector', but read {features}. "
-            "Choose other nodes with --input or --output."
+            f"the outputs must read one input of frames besides 'ivector', but read {features}",
+            advice="Choose other nodes with --input or --output.",
         )
     return features[0]
 
@@ -110,11 +110,15 @@ def _adjust_scores(
     if counts:
         log_priors = scores.log_priors_of_counts(counts[0])
     elif model.priors is None:
-        raise ConversionError("it holds no priors. Give --counts the file of class frame counts.")
+        raise ConversionError(
+            "it holds no priors", advice="Give --counts the file of class frame counts."
+        )
     elif not (priors := model.priors.read()).size:
         return [*notes, "The model's priors are empty, so, as in Kaldi, nothing is subtracted."]
     elif not (priors > 0).all():
-        raise ConversionError("some of its priors are not positive. Give --counts a file instead.")
+        raise ConversionError(
+            "some of its priors are not positive", advice="Give --counts a file instead."
+        )
     else:
         log_priors = np.log(priors)
     for name in outputs:

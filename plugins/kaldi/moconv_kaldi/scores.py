@@ -22,7 +22,8 @@ def remove_softmax(network: Network, output: str) -> bool:
     if is_grouped:
         raise ConversionError(
             f"the softmax {node.name!r} cannot be removed, since its probabilities are summed in "
-            "groups. Leave out --remove-output-softmax: --counts takes their logarithm."
+            "groups",
+            advice="Leave out --remove-output-softmax: --counts takes their logarithm.",
         )
     network.define(name, node.inputs[0])
     return True
@@ -32,7 +33,8 @@ def subtract(network: Network, output: str, log_priors: Array) -> None:
     if network.widths[output] not in (0, len(log_priors)):
         raise ConversionError(
             f"there are {len(log_priors)} priors, but {output!r} has {network.widths[output]} "
-            "columns. Take the counts that belong to this model and this output."
+            "columns",
+            advice="Take the counts that belong to this model and this output.",
         )
     operator = network.nodes[_last_layer(network, output)[0]].operator
     width = network.widths[output]

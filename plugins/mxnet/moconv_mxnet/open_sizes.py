@@ -82,6 +82,6 @@ def _has_open_size(node: SourceNode) -> bool:
 
 def _unknown_size(name: str) -> ConversionError:
     return ConversionError(
-        f"the shape of {name!r} is left open, and nothing that reads it settles it. "
-        "Export the model with that shape, or make the tensor an input with --input."
+        f"the shape of {name!r} is left open, and nothing that reads it settles it",
+        advice="Export the model with that shape, or make the tensor an input with --input.",
     )

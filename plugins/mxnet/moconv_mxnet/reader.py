@@ -78,8 +78,9 @@ def _check_weights(
         listed = ", ".join(map(repr, missing[:5])) + (" and more" if missing[5:] else "")
         cause = f"{files[1].path.name!r} lacks" if files[1:] else "no .params file beside it holds"
         raise ConversionError(
-            f"{cause} {listed}. Use the parameters that Gluon's export() or save_checkpoint() "
-            "wrote with this symbol, or name each in --input to make it an input."
+            f"{cause} {listed}",
+            advice="Use the parameters that Gluon's export() or save_checkpoint() wrote with "
+            "this symbol, or name each in --input to make it an input.",
         )
 
 
@@ -87,6 +88,6 @@ def _check_shapes(ports: Sequence[Port]) -> None:
     if names := [port.name for port in ports if port.shape is None]:
         example = ",".join(f"{name}[1,3,224,224]" for name in names)
         raise ConversionError(
-            f"the symbol has no shape for {', '.join(map(repr, names))}. Give it, with your own "
-            f"sizes or ? for any, as in --input {example!r}."
+            f"the symbol has no shape for {', '.join(map(repr, names))}",
+            advice=f"Give it, with your own sizes or ? for any, as in --input {example!r}.",
         )

@@ -15,8 +15,8 @@ class LocalFunctions:
         self._measures: dict[int, tuple[int, int]] = {}
         if self._functions and self._measure(model.graph, 0)[0] > MOST_INLINED_NODES:
             raise ConversionError(
-                f"its functions expand to more than {MOST_INLINED_NODES:,} nodes. "
-                "Export it with loops in place of the repeated calls."
+                f"its functions expand to more than {MOST_INLINED_NODES:,} nodes",
+                advice="Export it with loops in place of the repeated calls.",
             )
 
     def called_by(self, node: Any) -> Any:
@@ -35,7 +35,7 @@ class LocalFunctions:
             height = max([height, *(levels + 1 for _, levels in inner)])
         if depth + height > DEEPEST_CALLS:
             raise ConversionError(
-                f"its functions call themselves, or nest more than {DEEPEST_CALLS} deep. "
-                "Export it without functions."
+                f"its functions call themselves, or nest more than {DEEPEST_CALLS} deep",
+                advice="Export it without functions.",
             )
         return count, height

@@ -16,8 +16,8 @@ def read(path: Path) -> SourceModel:
     model = SCHEMA.read(file, "Model")
     if not model.HasField("graph") or not model.opset_import:
         raise ConversionError(
-            "the file holds no graph, or does not say which opset it uses. "
-            "It may be cut short: download or export it again."
+            "the file holds no graph, or does not say which opset it uses",
+            advice="It may be cut short: download or export it again.",
         )
     tensors = TensorReader(file)
     graph = GraphReader(opsets_of(model), tensors, LocalFunctions(model)).graph(model.graph)

@@ -24,8 +24,8 @@ def opsets_of(proto: Any) -> dict[str, int]:
     opsets = {_domain(opset.domain): opset.version for opset in proto.opset_import}
     if opsets.get("", 0) > NEWEST_OPSET:
         raise ConversionError(
-            f"it uses opset {opsets['']}, whose operators may mean something new. "
-            f"Export it at opset {NEWEST_OPSET} or lower."
+            f"it uses opset {opsets['']}, whose operators may mean something new",
+            advice=f"Export it at opset {NEWEST_OPSET} or lower.",
         )
     return opsets
 

@@ -26,8 +26,8 @@ _OBJECTIONS = (
 def definition(node: SourceNode, inputs: Sequence[Value | None]) -> SourceGraph:
     if node.version > onnx.defs.onnx_opset_version():
         raise ConversionError(
-            f"onnx {onnx.__version__} does not know opset {node.version}. "
-            "Run: pip install --upgrade onnx."
+            f"onnx {onnx.__version__} does not know opset {node.version}",
+            advice="Run: pip install --upgrade onnx.",
         )
     schema = onnx.defs.get_schema(node.operator, node.version)
     call = node._replace(inputs=[f"input {at}" * (x is not None) for at, x in enumerate(inputs)])

@@ -28,7 +28,8 @@ def of_signature(records: Records, signature: Any) -> tuple[list[Port], list[str
     for entry in (*signature.inputs, *signature.outputs):
         if not entry.value.name:
             raise ConversionError(
-                f"{entry.key!r} is a sparse or ragged tensor. Export a signature of dense ones."
+                f"{entry.key!r} is a sparse or ragged tensor",
+                advice="Export a signature of dense ones.",
             )
     placeholders = {port.name: port for port in records.inputs}
     inputs, keys = [], {}

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from moconv import hookimpl
-from moconv.formats import Confidence, Frontend, Operators, Option, Runner, lazy_function, lazy_hook
+from moconv.formats import Confidence, Frontend, Option, Runner, lazy_function, lazy_hook
 from moconv_tf.files.kinds import kind_of
 
 MOCONV_API = 1
@@ -29,11 +29,6 @@ def _detect(path: Path, head: bytes) -> Confidence | bool:
     return Confidence.GUESS if kind == "Keras" else kind is not None
 
 
-def _listing(operators: Operators) -> Operators:
-    """Without those that the reader makes up."""
-    return {family: names - {"DetectionOutput", "Refused"} for family, names in operators.items()}
-
-
 @hookimpl
 def frontends() -> Iterable[Frontend]:
     yield Frontend(
@@ -42,7 +37,6 @@ def frontends() -> Iterable[Frontend]:
         lazy_function("moconv_tf.reader:read"),
         suffixes=[".meta", ".pb", ".pbtxt"],
         options=_OPTIONS,
-        listing=_listing,
         runner=_RUNNER,
         describe=lazy_function("moconv_tf.files.containers:describe"),
     )

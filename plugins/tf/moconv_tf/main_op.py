@@ -41,13 +41,14 @@ class MainOp:
         update = _UPDATES.get(write.operator.removesuffix("VariableOp"))
         if others or not update or len(write.inputs) != 2 or write.inputs[0] != variable:
             raise ConversionError(
-                f"the model's main op changes it by more than one plain assignment. {_ADVICE}"
+                "the model's main op changes it by more than one plain assignment", _ADVICE
             )
         sources = [x for x in reachable(write.inputs[1:], self._inputs) if x not in self._constants]
         if unsteady := [x for x in sources if x != variable and not self._is_steady(x)]:
             raise ConversionError(
                 f"the model's main op computes it from {node_of(unsteady[0])!r}, whose value is "
-                f"known only as the model is loaded. {_ADVICE}"
+                "known only as the model is loaded",
+                _ADVICE,
             )
         nodes = {x: self._producers[x] for x in sources if not self._is_variable(x)}
         names = {x: f"{node_of(variable)}/main_op/{x}" for x in nodes} | {variable: restored}

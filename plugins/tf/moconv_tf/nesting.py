@@ -3,6 +3,7 @@
 from collections.abc import Container, Hashable, Sequence
 from typing import TypeAlias
 
+from moconv import ConversionError
 from moconv.source import Port, SourceGraph, SourceNode, inverted, reachable
 from moconv_tf import operators
 from moconv_tf.records import Records
@@ -29,8 +30,8 @@ def _refusing_assignments(records: Records) -> list[SourceNode]:
     changing = [node.name for node in records.nodes if operators.changes_a_variable(node.operator)]
     waiting = inverted(records.controls.items())
     after = reachable(changing, lambda name: waiting.get(name, ())).keys() - changing
-    reason = (
-        "it waits for a variable to change, and state is not supported. Export it for inference."
+    reason = ConversionError(
+        "it waits for a variable to change, and state is not supported", "Export it for inference."
     )
     return [
         refusal(node.name, reason, node.outputs)._replace(inputs=node.inputs)
@@ -88,7 +89,7 @@ def _if(merges: list[SourceNode], within: Placed, depth: int, scopes: Scopes) ->
     levels = {level for side in sides for level in side}
     is_pair = len(levels) == 2 and all(len(level) == 1 for level in levels)
     if not is_pair or len({level[0].key for level in levels}) > 1 or min(map(len, sides)) < 2:
-        reason = "it does not join the two sides of one Switch"
+        reason = ConversionError("it does not join the two sides of one Switch")
         return [refusal(merge.name, reason, merge.outputs) for merge in merges]
     bodies = {}
     for key, level in zip(("else_branch", "then_branch"), sorted(levels), strict=True):
@@ -121,7 +122,8 @@ def _while(exits: list[SourceNode], within: Placed, depth: int, scopes: Scopes) 
         and len(leaving) == len(exits)
         and len(initial) == len(following) == len(carried)
     ):
-        return [refusal(exit.name, "it does not end a while loop", exit.outputs) for exit in exits]
+        reason = ConversionError("it does not end a while loop")
+        return [refusal(exit.name, reason, exit.outputs) for exit in exits]
 
     steps: list[tuple[SourceNode, Scope]] = []
     for node, scope in within:

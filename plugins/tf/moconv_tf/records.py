@@ -116,7 +116,8 @@ class Records:
         if depth >= DEEPEST_NESTING or len(self._names) > MOST_NODES:
             raise ConversionError(
                 f"its functions nest more than {DEEPEST_NESTING} deep, or make more than "
-                f"{MOST_NODES:,} nodes. Export a model without recursion."
+                f"{MOST_NODES:,} nodes",
+                advice="Export a model without recursion.",
             )
         protos = function.node_def[:]
         local = {proto.name: (self._unique(proto.name, caller), proto.op) for proto in protos}
@@ -146,7 +147,8 @@ class Records:
         if function is None or len(function.signature.input_arg) != arguments:
             raise ConversionError(
                 f"node {caller!r} calls {name!r} with {arguments} arguments, but the file has no "
-                "such function. Export the model again."
+                "such function",
+                advice="Export the model again.",
             )
         return function
 

@@ -34,8 +34,8 @@ class Savers:
         present = {key.name: key for key in keys if key.name in self._checkpoint}
         if len(present) > 1:
             raise ConversionError(
-                f"the graph's Savers restore it from different tensors, {sorted(present)}. "
-                "Convert the checkpoint's .meta file, which names the Saver to use."
+                f"the graph's Savers restore it from different tensors, {sorted(present)}",
+                advice="Convert the checkpoint's .meta file, which names the Saver to use.",
             )
         return next(iter(present.values()), keys[0])
 

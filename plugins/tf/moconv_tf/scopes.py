@@ -72,7 +72,8 @@ class Scopes:
             return list(sorter.static_order())
         except CycleError as error:
             raise ConversionError(
-                f"the graph has a cycle through node {error.args[1][0]!r}. Export it again."
+                f"the graph has a cycle through node {error.args[1][0]!r}",
+                advice="Export it again.",
             ) from error
 
     def _place(self, node: SourceNode, controls: list[Scope | None]) -> None:

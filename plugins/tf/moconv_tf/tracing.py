@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from moconv import ConversionError
 from moconv.source import SourceGraph, SourceNode, reachable
 
 
@@ -9,9 +10,10 @@ def alias(name: str, source: str) -> SourceNode:
     return SourceNode(node_of(name), "Identity", [source], [name], {})
 
 
-def refusal(name: str, reason: object, outputs: Sequence[str] = ()) -> SourceNode:
+def refusal(name: str, error: ConversionError, outputs: Sequence[str] = ()) -> SourceNode:
     """Something that cannot be converted, which matters only if an output needs it."""
-    return SourceNode(name, "Refused", (), outputs or [f"{name}:0"], {"reason": str(reason)})
+    attributes = {"cause": error.cause, "advice": error.advice}
+    return SourceNode(name, "Refused", (), outputs or [f"{name}:0"], attributes)
 
 
 def node_of(tensor: str) -> str:

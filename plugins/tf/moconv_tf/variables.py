@@ -15,12 +15,6 @@ from moconv_tf.records import Records
 from moconv_tf.savers import Key, Savers
 from moconv_tf.tracing import refusal, with_port
 
-_NO_CHECKPOINT = "it is a variable, whose value is not in the graph. Give --input-checkpoint."
-_ASSIGNED = (
-    "the model changes this variable as it runs or loads, and state is not supported. Export it "
-    "for inference, with any state as inputs and outputs."
-)
-
 
 def restore(records: Records, container: Container, named: Path | None) -> Sequence[SourceFile]:
     """Variables become constants, from any checkpoint that is `named`. Returns its files."""
@@ -35,12 +29,19 @@ def restore(records: Records, container: Container, named: Path | None) -> Seque
         name = restored = node.outputs[0]
         try:
             if name in records.assigned:
-                raise ConversionError(_ASSIGNED)
+                raise ConversionError(
+                    "the model changes this variable as it runs or loads, "
+                    "and state is not supported",
+                    advice="Export it for inference, with any state as inputs and outputs.",
+                )
             if name in main_op.writes:
                 records.nodes += main_op.assignment(name, f"{name}/restored")
                 restored = f"{name}/restored"
             if not (checkpoint and key_of):
-                raise ConversionError(_NO_CHECKPOINT)
+                raise ConversionError(
+                    "it is a variable, whose value is not in the graph",
+                    advice="Give --input-checkpoint.",
+                )
             tensor = checkpoint.tensor(*key_of(node))
             _check_shape(node, tensor.shape)
             records.constants[restored] = tensor
@@ -69,8 +70,8 @@ def _check_shape(node: SourceNode, stored: Sequence[int]) -> None:
     is_fixed = isinstance(declared, tuple) and all(isinstance(dim, int) for dim in declared)
     if declared and is_fixed and declared != stored:
         raise ConversionError(
-            f"its shape is {list(declared)}, but that in the checkpoint is {list(stored)}. "
-            "Take the checkpoint that was saved with this graph."
+            f"its shape is {list(declared)}, but that in the checkpoint is {list(stored)}",
+            advice="Take the checkpoint that was saved with this graph.",
         )
 
 

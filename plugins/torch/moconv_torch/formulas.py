@@ -44,7 +44,9 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 def parsed(text: str) -> ast.expr:
     if len(text) > _LONGEST:
-        raise ConversionError("a formula of its sizes is too long. Export it at fixed sizes.")
+        raise ConversionError(
+            "a formula of its sizes is too long", advice="Export it at fixed sizes."
+        )
     return ast.parse(text, mode="eval").body
 
 

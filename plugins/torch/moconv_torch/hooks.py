@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from moconv import hookimpl
-from moconv.formats import Frontend, Operators, Option, Runner, lazy_function, lazy_hook
+from moconv.formats import Frontend, Option, Runner, lazy_function, lazy_hook
 
 MOCONV_API = 1
 FRAMEWORK = "torch"
@@ -35,11 +35,6 @@ def _export(*arguments: Any, **options: Any) -> Path | None:
     return export(*arguments, **options) if "torch" in sys.modules else None
 
 
-def _listing(operators: Operators) -> Operators:
-    """Without those that the reader makes up."""
-    return {family: {x for x in names if "." in x} for family, names in operators.items()}
-
-
 @hookimpl
 def frontends() -> Iterable[Frontend]:
     yield Frontend(
@@ -48,7 +43,6 @@ def frontends() -> Iterable[Frontend]:
         lazy_function("moconv_torch.reader:read"),
         suffixes=[".pt", ".pt2", ".pth"],
         options=_OPTIONS,
-        listing=_listing,
         runner=_RUNNER,
         export=_export,
     )

@@ -49,7 +49,9 @@ def _exported(module: Any, inputs: Sequence[Port], example: Any, dynamic_shapes:
         return torch.export.export(module, arguments, keywords, dynamic_shapes=dynamic_shapes)
     except Exception as error:
         cause = str(error).strip().partition("\n")[0]
-        raise ConversionError(f"torch.export fails: {cause}. Its traceback tells where.") from error
+        raise ConversionError(
+            f"torch.export fails: {cause}", advice="Its traceback tells where."
+        ) from error
 
 
 def _open_axes(port: Port, example: Sequence[int]) -> dict[int, Any]:

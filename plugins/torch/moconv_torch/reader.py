@@ -47,7 +47,9 @@ def _graph(archive: Archive) -> tuple[SourceGraph, dict[str, Port], list[str]]:
     """With what the file declares of each tensor, and the names of the conditions to check."""
     program = archive.program
     if (version := program["schema_version"]["major"]) != _SCHEMA:
-        raise ConversionError(f"its schema is version {version}, not {_SCHEMA}. Use PyTorch 2.13.")
+        raise ConversionError(
+            f"its schema is version {version}, not {_SCHEMA}", advice="Use PyTorch 2.13."
+        )
     body, signature = program["graph_module"]["graph"], program["graph_module"]["signature"]
     ranges: dict[str, Dim] = {}
     declared = {
@@ -90,8 +92,8 @@ def _graph(archive: Archive) -> tuple[SourceGraph, dict[str, Port], list[str]]:
                 declared[output] = declared.get(stored, Port(""))._replace(name=output)
     if changed:
         raise ConversionError(
-            f"it changes {changed[0]!r} as it runs, and state is not supported. "
-            "Call .eval() before exporting, or pass the state in and out."
+            f"it changes {changed[0]!r} as it runs, and state is not supported",
+            advice="Call .eval() before exporting, or pass the state in and out.",
         )
     return SourceGraph(nodes, inputs, outputs, constants), declared, checks
 

@@ -87,7 +87,8 @@ class Writes:
         """A node without results, or with `out`, is there for what it does to its arguments."""
         if node.inputs:
             raise ConversionError(
-                f"{node} works through a side effect. Call run_decompositions() before saving."
+                f"{node} works through a side effect",
+                advice="Call run_decompositions() before saving.",
             )
 
     def _owner(self, name: str) -> str:

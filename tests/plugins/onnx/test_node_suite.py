@@ -21,6 +21,7 @@ from tests.support.runtime import REGISTRY
 
 TYPES = {code for code, type in ELEMENT_TYPES.items() if type.numpy}
 FAILURES = tomllib.loads(Path(__file__).with_name("node_suite_failures.toml").read_text("utf-8"))
+WIDENED = FAILURES["widened_to_float64"]
 REFUSED, DIFFERENT, NOT_IN_ONNXRUNTIME = (
     {name: reason for reason, names in FAILURES[kind].items() for name in names}
     for kind in ("refused", "different", "as_onnx")
@@ -46,9 +47,9 @@ def as_array(x):
     return numpy_helper.to_array(x) if isinstance(x, TensorProto) else np.asarray(x)
 
 
-def compare_ir(test):
-    model, ir = convert(test.model)
-    compare(test, model, lambda feed: run(ir, feed))
+def compare_ir(name):
+    model, ir = convert(CASES[name].model, float64_as_float32=name in WIDENED)
+    compare(CASES[name], model, lambda feed: run(ir, feed))
 
 
 def compare(test, model, infer):
@@ -69,9 +70,15 @@ def test_node(name):
             convert(CASES[name].model)
     elif name in DIFFERENT:
         with pytest.raises(AssertionError, match="Not equal to tolerance"):
-            compare_ir(CASES[name])
+            compare_ir(name)
     else:
-        compare_ir(CASES[name])
+        compare_ir(name)
+
+
+@pytest.mark.parametrize("name", WIDENED)
+def test_a_sum_in_float64_needs_the_flag(name):
+    with pytest.raises(moconv.ConversionError, match="--float64-as-float32"):
+        convert(CASES[name].model)
 
 
 @pytest.mark.parametrize("name", sorted(CASES.keys() - REFUSED.keys()))

@@ -44,7 +44,9 @@ def write(
 def _check(graph: Graph) -> None:
     for name in (*(value.name for value in graph.inputs), *graph.output_names):
         if not text.fits_in_xml(name):
-            raise ConversionError(f"XML cannot hold the name {name!r}. Rename that tensor.")
+            raise ConversionError(
+                f"XML cannot hold the name {name!r}", advice="Rename that tensor."
+            )
     for body in graph.with_bodies():
         for node in body.nodes:
             if node.op.opset is None:

@@ -16,8 +16,9 @@ def weights(blobs: Blobs, *shapes: Sequence[int]) -> list[Value]:
     """The blobs in these shapes, in which one size may be -1. Old files give all blobs 4 axes."""
     if len(blobs) != len(shapes):
         raise ConversionError(
-            f"it needs {len(shapes)} blobs, but has {len(blobs)}. Convert the .caffemodel that was "
-            "trained with this prototxt, whose layers have the same names."
+            f"it needs {len(shapes)} blobs, but has {len(blobs)}",
+            advice="Convert the .caffemodel that was trained with this prototxt, whose layers "
+            "have the same names.",
         )
     values = []
     for blob, shape in zip(blobs, shapes, strict=True):

@@ -23,7 +23,9 @@ class _SyntaxError(Exception):
 
 def read_prototxt(file: SourceFile) -> Message:
     if file.size > LARGEST_FILE:
-        raise ConversionError(f"{file.path.name!r} takes over 64 MB. Name the deploy prototxt.")
+        raise ConversionError(
+            f"{file.path.name!r} takes over 64 MB", advice="Name the deploy prototxt."
+        )
     text = file.read().decode("utf-8-sig", "replace")
     position = 0
 
@@ -39,7 +41,8 @@ def read_prototxt(file: SourceFile) -> Message:
     except _SyntaxError as error:
         line = text.count("\n", 0, position) + 1
         raise ConversionError(
-            f"line {line} of {file.path.name!r}: {error}. Correct it, or download it again."
+            f"line {line} of {file.path.name!r}: {error}",
+            advice="Correct it, or download it again.",
         ) from None
 
 

@@ -111,7 +111,7 @@ def additive_noise(x: Value, *, stddev: float) -> Value:
 def _unless_random(x: Value, is_random: bool) -> Value:
     if is_random:
         raise ConversionError(
-            "nnet2 applies it at random even when decoding. Take it out of the model; for dropout, "
-            "use nnet-am-copy --remove-dropout=true."
+            "nnet2 applies it at random even when decoding",
+            advice="Take it out of the model; for dropout, use nnet-am-copy --remove-dropout=true.",
         )
     return x

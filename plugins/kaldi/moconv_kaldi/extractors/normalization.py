@@ -28,7 +28,8 @@ def batch_norm(
 ) -> Value:
     if not count > 0:
         raise ConversionError(
-            "it has no statistics, so Kaldi would make up random ones. Take a trained model."
+            "it has no statistics, so Kaldi would make up random ones",
+            advice="Take a trained model.",
         )
     if not stats_mean.shape == stats_var.shape == (block_dim,):
         raise ConversionError(f"its statistics are not those of <BlockDim> {block_dim}")

@@ -21,9 +21,8 @@ def read(file: SourceFile) -> KaldiModel:
         with opened(file) as stream:
             return _model(stream)
     except ConversionError as error:
-        if str(error).endswith("."):
-            raise
-        raise ConversionError(f"{error}. Check that Kaldi itself can read the file.") from error
+        advice = error.advice or "Check that Kaldi itself can read the file."
+        raise ConversionError(error.cause, advice) from error
 
 
 def _model(stream: Stream) -> KaldiModel:
@@ -31,12 +30,13 @@ def _model(stream: Stream) -> KaldiModel:
     transitions = stream.until(rb"</TransitionModel>\s") if has_transitions else b""
     if has_transitions and stream.is_at_end():
         raise ConversionError(
-            "it holds a transition model alone. For nnet1, convert the final.nnet beside it."
+            "it holds a transition model alone",
+            advice="For nnet1, convert the final.nnet beside it.",
         )
     if stream.peek() in ("<DIMENSION>", "<DiagGMM>", "<FullGMM>", "<SGMM>"):
         raise ConversionError(
-            "it is a GMM system, which holds no neural network. Take the final.mdl of a folder "
-            "such as exp/chain or exp/nnet3."
+            "it is a GMM system, which holds no neural network",
+            advice="Take the final.mdl of a folder such as exp/chain or exp/nnet3.",
         )
     if stream.accept("<Nnet3>"):
         network = nnet3.read(stream)

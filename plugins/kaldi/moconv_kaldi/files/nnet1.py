@@ -82,8 +82,8 @@ def _component(stream: Stream, depth: int) -> Component:
         raise stream.unexpected("a component")
     if (type := TYPES.get(tag.lower())) is None:
         raise ConversionError(
-            f"{tag!r} at byte {stream.at:,} is not a component or a field of Kaldi 5.5's nnet1. "
-            "Remove it with the Kaldi that wrote it."
+            f"{tag!r} at byte {stream.at:,} is not a component or a field of Kaldi 5.5's nnet1",
+            advice="Remove it with the Kaldi that wrote it.",
         )
     stream.token()
     fields = Fields(output_dim=positive(stream), input_dim=positive(stream))

@@ -60,7 +60,7 @@ class Stream(ABC):
 
     def cut_off(self) -> ConversionError:
         return ConversionError(
-            f"the file is cut off at byte {len(self.data):,}. Copy or download it again."
+            f"the file is cut off at byte {len(self.data):,}", advice="Copy or download it again."
         )
 
     def unexpected(self, wanted: str) -> ConversionError:
@@ -211,7 +211,7 @@ class _Text(Stream):
 def opened(file: SourceFile) -> Iterator[Stream]:
     with file.open() as handle:
         if not file.size:
-            raise ConversionError("the file is empty. Copy or download it again.")
+            raise ConversionError("the file is empty", advice="Copy or download it again.")
         with mmap.mmap(handle.fileno(), 0, access=mmap.ACCESS_READ) as data:
             if data[:2] == b"\0B":
                 yield _Binary(file, data, 2)

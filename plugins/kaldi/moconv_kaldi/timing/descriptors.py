@@ -22,14 +22,15 @@ def simplify_time(network: Network, features: str) -> None:
     for _, node in network.each("IfDefined", "Failover"):
         if node.inputs[0] in unpinned:
             raise ConversionError(
-                f"{node} asks whether the i-vector exists, which depends on Kaldi's chunks. "
-                "Write ReplaceIndex(ivector, t, 0) for it."
+                f"{node} asks whether the i-vector exists, which depends on Kaldi's chunks",
+                advice="Write ReplaceIndex(ivector, t, 0) for it.",
             )
     for name, node in network.each("ReplaceT"):
         if node.inputs[0] in changing:
             raise ConversionError(
                 f"node {node.name!r} pins something that changes in time with ReplaceIndex, so "
-                "its result depends on Kaldi's chunks. Cut the network before it with --output."
+                "its result depends on Kaldi's chunks",
+                advice="Cut the network before it with --output.",
             )
         network.define(name, node.inputs[0])
     for name, node in network.each("Round"):

@@ -72,7 +72,8 @@ def _together(found: dict[str, Existence], outputs: list[str], factor: int) -> E
         together &= found[name]
         if not all(together.at(row * factor) for row in range(len(together.phases))):
             raise ConversionError(
-                f"node {name!r} does not exist at every output frame. Look for a recurrence "
-                "without IfDefined, or for pooled statistics that are read without Round."
+                f"node {name!r} does not exist at every output frame",
+                advice="Look for a recurrence without IfDefined, or for pooled statistics that "
+                "are read without Round.",
             )
     return together

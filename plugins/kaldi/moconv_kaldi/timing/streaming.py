@@ -19,8 +19,8 @@ class StreamingLayout(Layout):
     def __init__(self, table: Timetable, features: str) -> None:
         for name, reason in _needs_of_the_end(table):
             raise ConversionError(
-                f"this network cannot stream: node {table.signals[name].node.name!r} {reason}. "
-                "Convert it without --streaming and --remove-memory."
+                f"this network cannot stream: node {table.signals[name].node.name!r} {reason}",
+                advice="Convert it without --streaming and --remove-memory.",
             )
         super().__init__(table)
         signals, spans = table.signals, table.spans

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from functools import reduce
-from math import log, pi
+from math import pi
 from typing import TypeAlias
 
 from moconv import ConversionError, ops
 from moconv.graph import ElementType, Value, constant, types
+from moconv.lowerings.accurate import logarithm, remainder
 from moconv.lowerings.arithmetic import expm1, log1p, power, trunc
 from moconv.lowerings.basics import along, cast, size
 from moconv.plugin import Extractors
@@ -53,9 +54,9 @@ _OF_FLOATS: dict[str, Callable[[Value], Value]] = {
     "fix": trunc,
     "floor": ops.Floor,
     "log": ops.Log,
-    "log10": lambda x: ops.Log(x) / log(10),
+    "log10": lambda x: logarithm(x, 10),
     "log1p": log1p,
-    "log2": lambda x: ops.Log(x) / log(2),
+    "log2": lambda x: logarithm(x, 2),
     "radians": lambda x: x * (pi / 180),
     "rcbrt": lambda x: ops.Sign(x) * ops.Abs(x) ** (-1 / 3),
     "reciprocal": lambda x: 1 / x,
@@ -93,7 +94,7 @@ _FORMULAS: dict[str, _Formula] = {
     "true_divide": lambda a, b: (
         a / b if a.type.is_float else cast(a, types.f32) / cast(b, types.f32)
     ),
-    "mod": lambda a, b: ops.Select(ops.Equal(b, 0), 0, ops.FloorMod(a, b)),
+    "mod": lambda a, b: ops.Select(ops.Equal(b, 0), 0, remainder(a, b)),
     "power": power,
     "maximum": ops.Maximum,
     "minimum": ops.Minimum,
@@ -165,7 +166,8 @@ def with_scalar(
     if not x.type.is_float and (scalar % 1 or not is_int):
         raise ConversionError(
             f"a float scalar on {x.type} is not supported, as its result differs between MXNet's "
-            "releases. Cast to a float type first."
+            "releases",
+            advice="Cast to a float type first.",
         )
     y = formula(x, constant(scalar, x.type))
     return y if is_numpy(node) else cast(y, x.type)

@@ -24,7 +24,8 @@ def read_parameters(file: SourceFile) -> dict[str, Tensor]:
             return _Records(file, handle).named_arrays()
     except ConversionError as error:
         raise ConversionError(
-            f"cannot read {file.path.name!r}: {error}. Copy or save the parameters again."
+            f"cannot read {file.path.name!r}: {error.cause}",
+            error.advice or "Copy or save the parameters again.",
         ) from error
 
 

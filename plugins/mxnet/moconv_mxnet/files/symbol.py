@@ -36,7 +36,8 @@ def read_symbol(file: SourceFile) -> tuple[SourceGraph, set[str]]:
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         cause = f"the entry {error} is missing" if isinstance(error, KeyError) else error
         raise ConversionError(
-            f"{file.path.name!r} is not a whole symbol file: {cause}. Export the model again."
+            f"{file.path.name!r} is not a whole symbol file: {cause}",
+            advice="Export the model again.",
         ) from error
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from moconv import ConversionError, ops
 from moconv.graph import Value, types
-from moconv.graph.dims import normal_axis
+from moconv.graph.dims import enlarges, normal_axis
 from moconv.graph.types import LARGEST_F32
 from moconv.lowerings import activations
 from moconv.lowerings.activations import SELU_ALPHA, SELU_SCALE
@@ -44,7 +44,7 @@ def prelu_by_channel(x: Value, slope: Value) -> Value:
 
 @extractor("PRelu", since=7)
 def prelu(x: Value, slope: Value) -> Value:
-    if not x.type.is_float:
+    if not x.type.is_float or enlarges(slope.dims, x.dims):  # onnxruntime broadcasts both ways
         return ops.Select(x < 0, x * slope, x)
     return ops.PReLU(x, unsqueeze(slope, range(x.rank - slope.rank)))
 

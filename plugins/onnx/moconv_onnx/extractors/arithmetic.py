@@ -5,6 +5,7 @@ from functools import reduce
 
 from moconv import ops
 from moconv.graph import Value
+from moconv.lowerings import accurate
 from moconv.lowerings.arithmetic import expm1, log1p, power
 from moconv.lowerings.basics import along, cast
 from moconv.plugin import Extractors
@@ -18,7 +19,7 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
     "Erf": ops.Erf, "Exp": ops.Exp, "Floor": ops.Floor, "HardSwish": ops.HSwish, "IsNaN": ops.IsNaN,
     "Log": ops.Log, "Mish": ops.Mish, "Neg": ops.Negative, "Not": ops.LogicalNot, "Relu": ops.ReLU,
     "Round": ops.Round, "Sigmoid": ops.Sigmoid, "Sign": ops.Sign, "Sin": ops.Sin, "Sinh": ops.Sinh,
-    "Softplus": ops.SoftPlus, "Softsign": ops.SoftSign, "Sqrt": ops.Sqrt, "Tan": ops.Tan,
+    "Softplus": accurate.softplus, "Softsign": ops.SoftSign, "Sqrt": ops.Sqrt, "Tan": ops.Tan,
     "Tanh": ops.Tanh,
 }  # fmt: skip
 
@@ -61,7 +62,7 @@ def reciprocal(x: Value) -> Value:
 
 @extractor("Mod", since=10)
 def mod(a: Value, b: Value, *, fmod: bool = False) -> Value:
-    return ops.Mod(a, b) if fmod else a % b
+    return accurate.fmod(a, b) if fmod else accurate.remainder(a, b)
 
 
 @extractor("Sum")

@@ -101,7 +101,9 @@ def scan_batches(
     directions: Ints = (),
 ) -> Sequence[Value]:
     if lengths is not None or not inputs:
-        raise ConversionError("sequence_lens is not supported. Export it at opset 9 or later.")
+        raise ConversionError(
+            "sequence_lens is not supported", advice="Export it at opset 9 or later."
+        )
 
     def one(
         _: list[Value], rows: list[Value], kept: list[Value]

@@ -40,7 +40,7 @@ def kernel_of(weights: Value, kernel_shape: Ints) -> Ints:
     kernel = kernel_shape or static(dims)
     if kernel is None:
         raise ConversionError(
-            "the kernel's size is not known. Give the weights' shape with --input."
+            "the kernel's size is not known", advice="Give the weights' shape with --input."
         )
     if len(kernel) != len(dims) or not all(map(may_equal, kernel, dims)):
         raise ConversionError(f"kernel_shape {list(kernel)} is not that of the weights")

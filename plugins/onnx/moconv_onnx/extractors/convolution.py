@@ -102,7 +102,7 @@ def causal_conv(
     """Depthwise, over the past and the input. The second output is the next past."""
     channels, kernel = of_rank(weights, 3, "the weights")[0], kernel_of(weights, ())[0]
     if not isinstance(channels, int):
-        raise ConversionError("the weights need a fixed shape. Give it with --input.")
+        raise ConversionError("the weights need a fixed shape", advice="Give it with --input.")
     whole = pad_axis(x, 2, (kernel - 1) * dilation, 0) if past is None else concat([past, x], 2)
     if x.dims[2] == 0:
         y = require(x, ops.Equal(size(x, 2), 0))

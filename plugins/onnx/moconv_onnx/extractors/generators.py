@@ -87,7 +87,7 @@ def multinomial(
 def constant_(*, value: Any = None, sparse_value: Sparse | None = None) -> Value:
     """The reader has taken the plain ones. A sparse one stays so until the runtime compiles it."""
     if isinstance(value, Unreadable):
-        raise ConversionError(value.reason)
+        raise value.error
     if sparse_value is None or isinstance(sparse_value.values, Unreadable):
         raise ConversionError("it holds no tensor of a supported type")
     shape, indices = sparse_value.shape, sparse_value.indices.read()
@@ -97,7 +97,9 @@ def constant_(*, value: Any = None, sparse_value: Sparse | None = None) -> Value
     else:
         is_inside = indices.ndim == 1 and bool(np.all((indices >= 0) & (indices < prod(shape))))
     if not is_inside or indices.shape != sparse_value.values.shape:
-        raise ConversionError("its indices do not fit its shape and values. Export it again.")
+        raise ConversionError(
+            "its indices do not fit its shape and values", advice="Export it again."
+        )
     zeros = full([prod(shape)], 0, sparse_value.values.type)
     if indices.size:
         zeros = ops.ScatterNDUpdate(zeros, indices[:, None], constant(sparse_value.values))

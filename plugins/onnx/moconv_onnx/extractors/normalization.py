@@ -40,7 +40,7 @@ def batch_normalization(
     node: SourceNode,
 ) -> Value:
     if training_mode or any(node.outputs[1:]) or (node.version < 7 and not is_test):
-        raise ConversionError("it is in training mode. Export the model for inference.")
+        raise ConversionError("it is in training mode", advice="Export the model for inference.")
     if spatial and x.rank > 1:
         return batch_norm(x, scale, bias, mean, variance, epsilon)
     y = (x - cast(mean, x.type)) / ops.Sqrt(cast(variance, x.type) + epsilon)

@@ -55,7 +55,9 @@ def run_layer(
     count, hidden = 1 + (direction == "bidirectional"), hidden_size or weights.state.dims[-1]
     check_dims(weights.state, (count, weights.state.dims[1], hidden), "recurrent weights")
     if not isinstance(weights.state.dims[-1], int):
-        raise ConversionError("the recurrent weights need a fixed shape. Give it with --input.")
+        raise ConversionError(
+            "the recurrent weights need a fixed shape", advice="Give it with --input."
+        )
     functions = _functions(activations or _USUAL[cell.kind], activation_alpha, activation_beta)
     each = len(_USUAL[cell.kind])
     if len(functions) not in (each, 2 * each):

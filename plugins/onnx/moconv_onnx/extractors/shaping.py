@@ -23,7 +23,7 @@ def identity(x: Value) -> Value:
 @extractor("Dropout")
 def dropout_by_flag(x: Value, *, ratio: float = 0.5, is_test: bool = False) -> Value:
     if ratio and not is_test:
-        raise ConversionError("it is in training mode. Export the model for inference.")
+        raise ConversionError("it is in training mode", advice="Export the model for inference.")
     return x
 
 
@@ -42,7 +42,7 @@ def dropout(
     x: Value, ratio: Value | None = None, training: Value | None = None, *, seed: int = 0
 ) -> tuple[Value, Value]:
     if training is not None and training.array("training_mode").any():
-        raise ConversionError("it is in training mode. Export the model for inference.")
+        raise ConversionError("it is in training mode", advice="Export the model for inference.")
     return x, full(shape_of(x), True, types.boolean)
 
 

@@ -33,7 +33,7 @@ def element_type(code: int, may_be_packed: bool = False) -> ElementType:
 class Unreadable(NamedTuple):
     """A tensor that cannot be read, which matters only if the outputs need it."""
 
-    reason: str
+    error: ConversionError
 
 
 class _MissingFileError(ConversionError):
@@ -58,20 +58,24 @@ class TensorReader:
 
     def read(self, proto: Any, name: str) -> Tensor | Unreadable:
         if (type := ELEMENT_TYPES.get(proto.data_type)) is None:
-            return Unreadable(f"ONNX's data type {proto.data_type} is not supported")
+            return Unreadable(
+                ConversionError(f"ONNX's data type {proto.data_type} is not supported")
+            )
         try:
             return Tensor(type, tuple(proto.dims), self._data(proto, type))
         except _MissingFileError as error:
             self.missing[f"A weight cannot be read: {error}"] = None
-            return Unreadable(str(error))
+            return Unreadable(error)
         except ConversionError as error:
-            raise ConversionError(f"tensor {name!r}: {error}") from error
+            raise ConversionError(f"tensor {name!r}: {error.cause}", error.advice) from error
 
     def sparse(self, proto: Any) -> Sparse:
         name = proto.values.name
         indices = self.read(proto.indices, name)
         if not isinstance(indices, Tensor) or indices.type is not types.i64:
-            raise ConversionError(f"tensor {name!r}: its indices are not int64. Export it again.")
+            raise ConversionError(
+                f"tensor {name!r}: its indices are not int64", advice="Export it again."
+            )
         return Sparse(tuple(proto.dims), self.read(proto.values, name), indices)
 
     def _data(self, proto: Any, type: ElementType) -> bytes | FileRange:
@@ -94,13 +98,16 @@ class TensorReader:
         file = self._external_file(entries.get("location", ""))
         numbers = entries.get("offset", "0"), entries.get("length", "0")
         if not all(text.isascii() and text.isdigit() and len(text) < 20 for text in numbers):
-            raise ConversionError(f"its offset and length are {numbers}. Export the model again.")
+            raise ConversionError(
+                f"its offset and length are {numbers}", advice="Export the model again."
+            )
         offset, size = map(int, numbers)
         size = size or -(-prod(proto.dims) * type.bits // 8)
         if offset + size > file.size:
             raise ConversionError(
                 f"{str(file.path)!r} has {file.size} bytes, but this tensor ends at byte "
-                f"{offset + size}. Copy or download that file again."
+                f"{offset + size}",
+                advice="Copy or download that file again.",
             )
         return FileRange(file, offset, size)
 
@@ -109,16 +116,16 @@ class TensorReader:
             written = PureWindowsPath(location)  # takes both kinds of slash
             if written.anchor or ".." in written.parts or "\0" in location:
                 raise ConversionError(
-                    f"its data is said to be in {location!r}, which is outside the model's folder. "
-                    "Export the model again, with its data beside it."
+                    f"its data is said to be in {location!r}, which is outside the model's folder",
+                    advice="Export the model again, with its data beside it.",
                 )
             # A linked model finds its data beside the link, or else beside the file itself.
             folders = self._model.path.parent, self._model.path.resolve().parent
             paths = [Path(folder, *written.parts) for folder in folders]
             if not (found := [path for path in paths if path.is_file()]):
                 raise _MissingFileError(
-                    f"its data is in {str(paths[0])!r}, which is missing. "
-                    "Put that file beside the model."
+                    f"its data is in {str(paths[0])!r}, which is missing",
+                    advice="Put that file beside the model.",
                 )
             self._external[location] = SourceFile(confined(found[0], self._model.path))
         return self._external[location]

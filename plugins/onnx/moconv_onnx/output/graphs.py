@@ -21,8 +21,8 @@ def main_graph(graph: Graph, name: str, names: UniqueNames, initializers: Initia
     for shared in inputs.keys() & outputs.keys():
         if inputs[shared] is not outputs[shared]:
             raise ConversionError(
-                f"an input and an output are both named {shared!r}, which ONNX does not allow. "
-                "Rename one in the source."
+                f"an input and an output are both named {shared!r}, which ONNX does not allow",
+                advice="Rename one in the source.",
             )
     scope = _Scope(names, initializers, {x: x.name for x in graph.inputs})
     scope.reserved = {value: name for name, value in outputs.items()}
@@ -81,7 +81,9 @@ class _Scope:
 
     def _stored(self, value: Value, tensor: Tensor) -> str:
         if tensor.type is types.u2:
-            raise ConversionError("ONNX has no 2-bit tensors at this opset. Save the model as IR.")
+            raise ConversionError(
+                "ONNX has no 2-bit tensors at this opset", advice="Save the model as IR."
+            )
         return self._initializers.name_of(value, tensor)
 
     def _equivalent(self, value: Value) -> Value:
@@ -136,8 +138,8 @@ def _formed(node: Node) -> dict[Value, Value]:
         raise ConversionError(f"{node.attributes['reason']} Save the model as IR.")
     if node.op not in FORMS:
         raise ConversionError(
-            f"ONNX has no exact form of {node.op.name}. "
-            "Save the model as IR, or cut it before this node with --output."
+            f"ONNX has no exact form of {node.op.name}",
+            advice="Save the model as IR, or cut it before this node with --output.",
         )
     formed = FORMS[node.op](*node.inputs, **node.attributes)
     results: Sequence[Value] = [formed] if isinstance(formed, Value) else formed

@@ -48,7 +48,9 @@ def write(
         initializers.write(inside, advance, (paths[1].name, outside) if is_large else None)
     file.write(content.SerializeToString())
     if (end := file.tell()) > LARGEST_FILE:
-        raise ConversionError("the graph takes over 2 GB without its weights. Save it as IR.")
+        raise ConversionError(
+            "the graph takes over 2 GB without its weights", advice="Save it as IR."
+        )
     file.seek(place)
     file.write(field_head(_GRAPH_FIELD, end - start, _SIZE_WIDTH))
     file.seek(end)

@@ -6,7 +6,16 @@ from typing import Literal
 
 from moconv import ops
 from moconv.graph import ElementType, Value
-from moconv.lowerings.arithmetic import atan2, expm1, floor_divide, log1p, power, truncate_divide
+from moconv.lowerings.accurate import erfc, fmod, remainder, softplus
+from moconv.lowerings.arithmetic import (
+    atan2,
+    expm1,
+    floor_divide,
+    is_finite,
+    log1p,
+    power,
+    truncate_divide,
+)
 from moconv.lowerings.basics import along, cast, per_channel
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
@@ -24,12 +33,12 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
     "Erf": ops.Erf, "Exp": ops.Exp, "Floor": ops.Floor, "IsInf": ops.IsInf, "IsNan": ops.IsNaN,
     "Log": ops.Log, "LogicalNot": ops.LogicalNot, "Neg": ops.Negative, "Rint": ops.Round,
     "Sigmoid": ops.Sigmoid, "Sign": ops.Sign, "Sin": ops.Sin, "Sinh": ops.Sinh,
-    "Softplus": ops.SoftPlus, "Softsign": ops.SoftSign, "Sqrt": ops.Sqrt, "Tan": ops.Tan,
+    "Softplus": softplus, "Softsign": ops.SoftSign, "Sqrt": ops.Sqrt, "Tan": ops.Tan,
     "Tanh": ops.Tanh,
-    "Erfc": lambda x: 1 + ops.Erf(-x),
+    "Erfc": erfc,
     "Expm1": expm1,
     "Inv": lambda x: 1 / x,
-    "IsFinite": lambda x: ~(ops.IsInf(x) | ops.IsNaN(x)),
+    "IsFinite": is_finite,
     "Log1p": log1p,
     "Reciprocal": lambda x: 1 / x,
     "Round": lambda x: ops.Round(x) if x.type.is_float else x,
@@ -38,8 +47,8 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
 }  # fmt: skip
 _BINARY: dict[str, Callable[[Value, Value], Value]] = {
     "Add": ops.Add, "AddV2": ops.Add, "Sub": ops.Subtract, "Mul": ops.Multiply, "Pow": power,
-    "Div": ops.Divide, "RealDiv": ops.Divide, "FloorDiv": floor_divide, "FloorMod": ops.FloorMod,
-    "TruncateDiv": truncate_divide, "Mod": ops.Mod, "TruncateMod": ops.Mod, "Atan2": atan2,
+    "Div": ops.Divide, "RealDiv": ops.Divide, "FloorDiv": floor_divide, "FloorMod": remainder,
+    "TruncateDiv": truncate_divide, "Mod": fmod, "TruncateMod": fmod, "Atan2": atan2,
     "Maximum": ops.Maximum, "Minimum": ops.Minimum, "Greater": ops.Greater, "Less": ops.Less,
     "GreaterEqual": ops.GreaterEqual, "LessEqual": ops.LessEqual,
     "LogicalAnd": ops.LogicalAnd, "LogicalOr": ops.LogicalOr,

@@ -73,6 +73,6 @@ def _depth(node: SourceNode) -> int:
     return inner + (node.operator == "While")
 
 
-@extractor("Refused")
-def refused(*inputs: Value, reason: str) -> Value:
-    raise ConversionError(reason)
+@extractor("Refused", internal=True)
+def refused(*inputs: Value, cause: str, advice: str) -> Value:
+    raise ConversionError(cause, advice)

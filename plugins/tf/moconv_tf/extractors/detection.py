@@ -128,7 +128,7 @@ def with_x_first(boxes: Value) -> Value:
     return ops.Gather(boxes, [1, 0, 3, 2] if boxes.dims[-1] == 4 else [0, 2, 1, 4, 3], -1)
 
 
-@extractor("DetectionOutput")
+@extractor("DetectionOutput", internal=True)
 def detection_output(boxes: Value, labels: Value, scores: Value, counts: Value) -> Value:
     """Rows of image, label, score and box. Valid ones come first, and the rest have image -1."""
     images = ops.Broadcast(along(arange(size(scores, 0)), 0, 2), shape_of(scores))

@@ -58,7 +58,7 @@ def _scattered(items: Value, indices: Value, new: Value) -> Value:
         stack, new = padded_alike(stack, new, uneven)
         if any(isinstance(stack.dims[axis], int) for axis in uneven):
             raise ConversionError(
-                "it scatters items of another shape into a list. Write them one by one."
+                "it scatters items of another shape into a list", advice="Write them one by one."
             )
     return held(Padded(_scattered_evenly(stack, indices, new), shapes))
 

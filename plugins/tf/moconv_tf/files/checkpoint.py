@@ -54,16 +54,16 @@ class Checkpoint:
     def _file(self, suffix: str) -> SourceFile:
         if not (path := Path(f"{self._prefix}{suffix}")).is_file():
             raise ConversionError(
-                f"the checkpoint's file {str(path)!r} is missing. Put it there, or name the "
-                "checkpoint with --input-checkpoint."
+                f"the checkpoint's file {str(path)!r} is missing",
+                advice="Put it there, or name the checkpoint with --input-checkpoint.",
             )
         return SourceFile(confined(path, self._beside) if self._beside else path)
 
     def _entry(self, key: bytes) -> Any:
         if key not in self._entries:
             raise ConversionError(
-                f"the checkpoint {str(self._prefix)!r} has no {key.decode(errors='replace')!r}. "
-                "Take the checkpoint that was saved with this graph."
+                f"the checkpoint {str(self._prefix)!r} has no {key.decode(errors='replace')!r}",
+                advice="Take the checkpoint that was saved with this graph.",
             )
         return SCHEMA.parse(self._entries[key], "BundleEntry")
 
@@ -73,7 +73,9 @@ class Checkpoint:
             self._shards[entry.shard_id] = self._file(suffix)
         file = self._shards[entry.shard_id]
         if min(entry.offset, entry.size) < 0 or entry.offset + entry.size > file.size:
-            raise ConversionError(f"{str(file.path)!r} is cut off. Copy or download it again.")
+            raise ConversionError(
+                f"{str(file.path)!r} is cut off", advice="Copy or download it again."
+            )
         return FileRange(file, entry.offset, entry.size)
 
     def _numbers(self, entry: Any, key: str) -> FileRange:

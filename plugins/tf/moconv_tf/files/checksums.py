@@ -18,5 +18,6 @@ def unmasked(stored: int) -> int:
 def check(data: bytes, stored: int, what: str) -> None:
     if crc32c(data) != unmasked(stored):
         raise ConversionError(
-            f"it is damaged: {what} does not match its checksum. Copy or download it again."
+            f"it is damaged: {what} does not match its checksum",
+            advice="Copy or download it again.",
         )

@@ -72,14 +72,15 @@ def open_container(path: Path, signature: str | None, tags: Sequence[str] | None
         container = _of_saved_model(file, proto)
     if not container.graph.node:
         raise ConversionError(
-            "it holds no graph. It may be cut short: download or export it again."
+            "it holds no graph", advice="It may be cut short: download or export it again."
         )
     if kind == "SavedModel" or signature is not None:
         chosen = _signature(getattr(proto, "signature_def", ()), signature)
         container = container._replace(signature=chosen)
     if container.objects is not None and container.signature is None:
         raise ConversionError(
-            "it has no signature. Save it with tf.saved_model.save(model, path, signatures=...)."
+            "it has no signature",
+            advice="Save it with tf.saved_model.save(model, path, signatures=...).",
         )
     return container
 

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable
 from functools import partial
-from math import inf
 from typing import Literal
 
 from moconv import ops
@@ -16,7 +15,15 @@ from moconv.lowerings.accurate import (
     logarithm,
     remainder,
 )
-from moconv.lowerings.arithmetic import atan2, expm1, log1p, power, trunc, truncate_divide
+from moconv.lowerings.arithmetic import (
+    atan2,
+    expm1,
+    is_finite,
+    log1p,
+    power,
+    trunc,
+    truncate_divide,
+)
 from moconv.lowerings.basics import cast
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
@@ -41,7 +48,7 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
     "square": lambda x: x * x,
 }  # fmt: skip
 _TESTS: dict[str, Callable[[Value], Value]] = {
-    "isinf": ops.IsInf, "isnan": ops.IsNaN, "isfinite": lambda x: ops.Abs(x) < inf,
+    "isinf": ops.IsInf, "isnan": ops.IsNaN, "isfinite": is_finite,
 }  # fmt: skip
 _BINARY: dict[str, Callable[[Value, Value], Value]] = {
     "atan2": atan2, "fmod": fmod, "remainder": remainder, "maximum": ops.Maximum,

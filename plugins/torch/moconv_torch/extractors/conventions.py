@@ -22,7 +22,7 @@ def result_type(node: SourceNode) -> ElementType:
 
 def refuse_training(is_training: bool) -> None:
     if is_training:
-        raise ConversionError("it is in training mode. Call .eval() before exporting.")
+        raise ConversionError("it is in training mode", advice="Call .eval() before exporting.")
 
 
 def typed(x: Number, type: ElementType) -> Value:

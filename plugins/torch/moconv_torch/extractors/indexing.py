@@ -19,7 +19,7 @@ from moconv.lowerings.basics import (
     unsqueeze,
     vector,
 )
-from moconv.lowerings.indexing import gather_elements, non_negative_indices, one_hot_mask
+from moconv.lowerings.indexing import non_negative_indices, one_hot_mask
 from moconv.plugin import Extractors
 from moconv_torch.extractors.conventions import Number, Size, typed
 from moconv_torch.extractors.movement import diagonal_, select, slice_
@@ -30,13 +30,13 @@ extractor = Extractors(by_name=True)
 Indices: TypeAlias = tuple[Value | None, ...]
 
 
-@extractor(CELLS)
+@extractor(CELLS, internal=True)
 def cells_of(x: Value) -> Value:
     """Each element's place in the flattened tensor."""
     return flat_indices(shape_of(x))
 
 
-@extractor(WRITTEN)
+@extractor(WRITTEN, internal=True)
 def written(x: Value, cells: Value, new: Value, reduction: str = "none") -> Value:
     flat = [
         ops.Reshape(y, [-1]) for y in (x, cells, ops.Broadcast(cast(new, x.type), shape_of(cells)))
@@ -80,7 +80,7 @@ def index_select(x: Value, dim: int, index: Value) -> Value:
 
 @extractor("aten.gather")
 def gather(x: Value, dim: int, index: Value) -> Value:
-    return gather_elements(x, index, dim)
+    return ops.GatherElements(x, index, axis=dim)
 
 
 @extractor("aten.index", "aten._unsafe_index")

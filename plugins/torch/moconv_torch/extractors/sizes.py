@@ -91,12 +91,12 @@ def item(x: Value) -> Value:
     return scalar(x)
 
 
-@extractor(GUARDED)
+@extractor(GUARDED, internal=True)
 def guarded(x: Value, checks: tuple[Value, ...]) -> Value:
     holds = reduce(ops.LogicalAnd, checks)
     if is_known_false(holds):
         raise ConversionError(
-            "PyTorch has assumed other sizes. Export it at the ones that you need."
+            "PyTorch has assumed other sizes", advice="Export it at the ones that you need."
         )
     y = require(x, holds)
     if holds.known is None:

@@ -96,7 +96,9 @@ def avg_pool(
     count_include_pad: bool = True,
 ) -> Value:
     if not x.type.is_float:
-        raise ConversionError("an average of integers is not supported. Cast them to float first.")
+        raise ConversionError(
+            "an average of integers is not supported", advice="Cast them to float first."
+        )
     window = _window(kernel_size, stride, padding, (1,), rank := _rank_of(node))
     return _batched(
         x, rank, lambda x: pooling.average_pool(x, window, count_include_pad, ceil_mode)

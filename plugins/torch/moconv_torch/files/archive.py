@@ -66,8 +66,8 @@ class Archive:
         programs = [name for name in self._entries if name.startswith("models/")]
         if len(programs) != 1 or self._read("byteorder") != b"little":
             raise ConversionError(
-                "it does not hold exactly one exported program, with its weights as plain bytes. "
-                "Save it with torch.export.save, in a current PyTorch."
+                "it does not hold exactly one exported program, with its weights as plain bytes",
+                advice="Save it with torch.export.save, in a current PyTorch.",
             )
         self._name = programs[0].removeprefix("models/").removesuffix(".json")
         self.program = json.loads(self._read(programs[0]))
@@ -75,7 +75,9 @@ class Archive:
     def _read(self, name: str) -> bytes:
         entry = self._entries[name]
         if entry.file_size > LARGEST_GRAPH:
-            raise ConversionError(f"its entry {name!r} takes over 1 GB. Export a smaller graph.")
+            raise ConversionError(
+                f"its entry {name!r} takes over 1 GB", advice="Export a smaller graph."
+            )
         if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # only these can stop at a size
             raise ConversionError(_PACKED_AGAIN)
         with self._zipped.open(entry) as stream:
@@ -86,7 +88,9 @@ class Archive:
         found: dict[str, Tensor | str] = {}
         for kind in ("weights", "constants"):
             if (config := f"data/{kind}/{self._name}_{kind}_config.json") not in self._entries:
-                raise ConversionError("its weights are pickled. Save it in a current PyTorch.")
+                raise ConversionError(
+                    "its weights are pickled", advice="Save it in a current PyTorch."
+                )
             for name, entry in json.loads(self._read(config))["config"].items():
                 meta = entry["tensor_meta"]
                 if entry["use_pickle"] or meta["layout"] != _STRIDED:
@@ -142,8 +146,9 @@ def _check_expansion(tensors: dict[str, Tensor | str]) -> None:
             added += max(view.size - view.data.size, 0)
             if added > _LARGEST_EXPANSION:
                 raise ConversionError(
-                    f"with {name!r}, which expands to {list(view.shape)}, its stored views grow by "
-                    "over 256 MB. Expand them in forward()."
+                    f"with {name!r}, which expands to {list(view.shape)}, its stored views grow "
+                    "by over 256 MB",
+                    advice="Expand them in forward().",
                 )
 
 

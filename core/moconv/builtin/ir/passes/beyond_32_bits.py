@@ -46,8 +46,8 @@ def refuse_wide_constants(graph: Graph) -> Graph:
             array = value.tensor.read()
             if array.size and not -(2**31) <= int(array.min()) <= int(array.max()) < 2**31:
                 raise ConversionError(
-                    f"{user} depends on a constant beyond 32 bits, which OpenVINO would cut short. "
-                    "Cut this part away with --input or --output."
+                    f"{user} depends on a constant beyond 32 bits, which OpenVINO would cut short",
+                    advice="Cut this part away with --input or --output.",
                 )
     return graph
 
@@ -120,16 +120,16 @@ def refuse_float64(graph: Graph, options: Options) -> Graph:
         if _needs_float64(node):
             raise ConversionError(
                 f"{node} works on data that the model has widened to float64, which OpenVINO "
-                "computes in float32. If that is precise enough, add --float64-as-float32. "
-                "ONNX output keeps float64."
+                "computes in float32",
+                advice="If that is precise enough, add --float64-as-float32. ONNX output keeps "
+                "float64.",
             )
         widened.update(y for y in node.outputs if y.type is types.f64)
     return graph
 
 
 def _widens(node: Node) -> bool:
-    source = node.inputs[0].type
-    return node.outputs[0].type is types.f64 and source.is_float and source is not types.f64
+    return node.inputs[0].type is types.f32 and node.outputs[0].type is types.f64
 
 
 def _needs_float64(node: Node) -> bool:
@@ -137,4 +137,7 @@ def _needs_float64(node: Node) -> bool:
     if node.op in (ops.Add, ops.Subtract):
         offsets = [x.known for x in node.inputs if x.tensor and x.known is not None]
         return not any((np.abs(offset) <= _LARGEST_HARMLESS_OFFSET).all() for offset in offsets)
-    return node.op in _ACCUMULATING or bool(bodies(node))
+    inner = (other for body in bodies(node).values() for other in body.nodes)
+    return node.op in _ACCUMULATING or any(
+        other.outputs[0].type is types.f64 and _needs_float64(other) for other in inner
+    )

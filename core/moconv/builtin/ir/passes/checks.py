@@ -4,12 +4,13 @@ from functools import reduce
 from math import nan
 
 from moconv import ops
+from moconv.builtin.ir.passes.origins import changeable_outputs
 from moconv.builtin.ir.passes.placement import guard
 from moconv.graph import Graph, Node, Value, types
 from moconv.graph.dims import static
 from moconv.graph.values import claim
 from moconv.lowerings.assertions import split_unless
-from moconv.lowerings.basics import is_known_true, shape_of, size, vector
+from moconv.lowerings.basics import is_known_true, shape_of, vector
 from moconv.plugin import graph_replacement, op_replacement
 
 _MOST_NAMES = 4
@@ -22,14 +23,11 @@ def visible_checks(graph: Graph) -> Graph:
     On one thread the runtime swallows any failure, and returns whatever the outputs then hold.
     """
     checks = [node for node in graph.nodes_of(ops.Require) if not is_known_true(node.inputs[1])]
-    states = {name for state in graph.states.values() for name in state.outputs}
-    places = [
-        at
-        for at, y in enumerate(graph.outputs)
-        if y.type is types.f32 and graph.output_names[at] not in states
-    ]
-    carriers = [at for at in places if graph.outputs[at].rank and 0 not in graph.outputs[at].dims]
-    if not (checks and carriers):
+    if not checks:
+        return graph
+    places = [at for at in changeable_outputs(graph) if graph.outputs[at].type is types.f32]
+    carriers = [at for at in places if _can_fail(graph, at)]
+    if not carriers:
         return graph
     conditions = dict.fromkeys(node.inputs[1] for node in checks)
     holds = reduce(ops.LogicalAnd, map(_everywhere, conditions))
@@ -47,16 +45,23 @@ def _everywhere(condition: Value) -> Value:
     return ops.ReduceLogicalAnd(condition, range(condition.rank)) if condition.rank else condition
 
 
-def _failing_afterwards(spoilt: Value, y: Value, holds: Value) -> Value:
-    """`spoilt`, by a layer that works in the output's memory and meets an index that is too large.
+def _can_fail(graph: Graph, at: int) -> bool:
+    """Layers behind a scatter that has failed would keep that call's shapes, so it must be last."""
+    y = graph.outputs[at]
+    is_last = at == len(graph.outputs) - 1 and not graph.states
+    return bool(y.rank) and 0 not in y.dims and (is_last or static(y.shape) is None)
 
-    What it writes is y's first element. An empty y has none, so its check is the usual one.
+
+def _failing_afterwards(spoilt: Value, y: Value, holds: Value) -> Value:
+    """`spoilt`, by a scatter that works in the output's memory and writes y's first element.
+
+    At fixed sizes it meets an index that is too large. At any others the index fails before that.
     """
     zeros, ones = [0] * y.rank, [1] * y.rank
     first = ops.Reshape(ops.Slice(y, zeros, ones, ones, range(y.rank)), [-1])
-    index = ops.Select(holds, 0, shape_of(y))
-    if static(y.shape) is None:
-        index = split_unless(index, holds | (size(first, 0) > 0))
+    fixed = static(y.shape)
+    passes = holds if fixed is None else holds | ops.Equal(shape_of(y), fixed)
+    index = split_unless(ops.Select(holds, 0, shape_of(y)), passes)
     indices = ops.Broadcast(index, vector(shape_of(first), y.rank), mode="numpy")
     return ops.ScatterNDUpdate(spoilt, indices, first)
 

@@ -8,7 +8,15 @@ from moconv.builtin.ir.passes.placement import expansion, guard
 from moconv.graph import Graph, Node, Range, Tensor, Value, constant, types
 from moconv.graph.dims import bounds, static
 from moconv.lowerings.assertions import split_unless
-from moconv.lowerings.basics import cast, element_count, shape_of, size, sizes, vector
+from moconv.lowerings.basics import (
+    broadcast_shapes,
+    cast,
+    element_count,
+    shape_of,
+    size,
+    sizes,
+    vector,
+)
 from moconv.ops.checks import known_axes
 from moconv.plugin import body_replacement, op_replacement
 from moconv.source import reachable
@@ -26,8 +34,7 @@ def empty_broadcasts(node: Node) -> Value | None:
     (x, target), (y,) = node.inputs, node.outputs
     if node.attributes["mode"] == "numpy" or y.shape is None or 0 not in y.dims:
         return None
-    own, wanted = (vector(*[1] * (y.rank - len(s.elements())), s) for s in (shape_of(x), target))
-    return ops.Broadcast(x, ops.Select(ops.Equal(wanted, 1), own, wanted), mode="numpy")
+    return ops.Broadcast(x, broadcast_shapes([shape_of(x), target], y.rank), mode="numpy")
 
 
 @op_replacement(

@@ -1,17 +1,29 @@
-"""Ops that lose a NaN in the runtime, in a model that goes on to test for it."""
+"""Ops that lose a NaN in the runtime, or compare it wrongly."""
 
 from functools import reduce
 from math import nan
 
 from moconv import ops
-from moconv.builtin.ir.passes.placement import expansion
+from moconv.builtin.ir.passes.placement import expansion, guard
 from moconv.graph import Graph, Node, Value, bodies, types
 from moconv.graph.builder import build
 from moconv.lowerings.basics import cast
-from moconv.plugin import graph_replacement
+from moconv.plugin import graph_replacement, op_replacement
 
 _ELEMENTWISE = (ops.Clamp, ops.Exp, ops.Maximum, ops.Minimum, ops.ReLU)
 _EXTREMES = (ops.MaxPool, ops.ReduceMax, ops.ReduceMin)
+
+
+@op_replacement("ir.nan-comparisons", ops.Greater, ops.GreaterEqual, **guard())
+def nan_comparisons(node: Node) -> Value | None:
+    """`a > b` of floats becomes `b < a`, and likewise for `>=`.
+
+    The runtime takes NaN to be greater than anything, and anything to be greater than NaN.
+    """
+    a, b = node.inputs
+    if not a.type.is_float:
+        return None
+    return ops.Less(b, a) if node.op is ops.Greater else ops.LessEqual(b, a)
 
 
 @graph_replacement("ir.keep-nan", **expansion())

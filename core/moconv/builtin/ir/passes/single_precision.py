@@ -6,13 +6,13 @@ such as a convolution. Its mark for single layers, `precise`, is lost wherever i
 """
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
 from math import prod
 
 import numpy as np
 
 from moconv import ops
 from moconv.builtin.ir.passes.barriers import barrier
+from moconv.builtin.ir.passes.origins import changeable_outputs
 from moconv.builtin.ir.passes.placement import expansion
 from moconv.graph import Graph, Node, Value, bodies, types
 from moconv.graph.builder import build
@@ -99,6 +99,7 @@ def _sensitive_values(graph: Graph) -> list[Value]:
         floats = [x for x in node.inputs if x.type.is_float and x in varying]
         takes_unrounded = unrounded.issuperset(floats)
         takes_positions = bool(floats) and positions.issuperset(floats)
+        is_exact = takes_unrounded or takes_positions
         if _may_stay_precise(node):
             if takes_unrounded:
                 unrounded.update(node.outputs)
@@ -108,8 +109,8 @@ def _sensitive_values(graph: Graph) -> list[Value]:
         if coordinates := [x for x in _coordinates_of(node) if x in varying]:
             # Those ops take float32 wherever they stand. Any other has to be in the tail itself.
             found += coordinates if node.op in _PLACES_OF_COORDINATES else node.outputs[:1]
-        elif node.op in _PERIODIC and floats and (takes_unrounded or takes_positions):
-            found += node.outputs
+        elif floats and (node.op is ops.CumSum or (node.op in _PERIODIC and is_exact)):
+            found += node.outputs  # CumSum would round its sum at every step
         elif node.op in _DISCERNING and takes_positions and not any(map(_is_slight, node.inputs)):
             found += node.outputs[:1]
     return found
@@ -185,15 +186,12 @@ def _spelled_out(product: Node) -> Value:
     a, b = product.inputs
     a = swap_axes(a, -2, -1) if product.attributes["transpose_a"] else a
     b = swap_axes(b, -2, -1) if product.attributes["transpose_b"] else b
-    columns, rows = (ops.Split(x, axis, num_splits=a.dims[-1]) for x, axis in ((a, -1), (b, -2)))
-    return reduce(ops.Add, map(ops.Multiply, columns, rows))
+    return ops.ReduceSum(ops.Unsqueeze(a, [-1]) * ops.Unsqueeze(b, [-3]), [-2])
 
 
 def _tied_to_an_output(graph: Graph, values: Sequence[Value]) -> Graph:
     """Puts the values into the graph's tail, by way of its smallest output."""
-    states = {name for state in graph.states.values() for name in state.outputs}
-    outputs = dict(enumerate(graph.outputs))
-    results = [at for at, y in outputs.items() if graph.output_names[at] not in states]
+    outputs, results = dict(enumerate(graph.outputs)), changeable_outputs(graph)
     tail: set[Node] = set()
     _extend(tail, [outputs[at] for at in results])
     loose = []

@@ -146,7 +146,9 @@ def multi_head_attention(
 ) -> tuple[Value, Value, Value]:
     """A key and a value that have heads already take no bias."""
     if key is None or value is None or query.rank != 3:
-        raise ConversionError("packed inputs are not supported. Optimize the model for the CPU.")
+        raise ConversionError(
+            "packed inputs are not supported", advice="Optimize the model for the CPU."
+        )
     shifts: Sequence[Value | None] = [None] * 3
     if bias is not None:
         shifts = ops.VariadicSplit(bias, 0, vector(size(query, 2), size(query, 2), -1))

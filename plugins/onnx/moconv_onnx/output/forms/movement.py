@@ -24,7 +24,9 @@ def variadic_split(x: Value, axis: Value, lengths: Value) -> Sequence[Value]:
     (at,), lengths = axis.ints("the axis"), long(lengths)
     (count,) = lengths.dims
     if not isinstance(count, int):
-        raise ConversionError("the number of parts is not known. Give the inputs fixed shapes.")
+        raise ConversionError(
+            "the number of parts is not known", advice="Give the inputs fixed shapes."
+        )
     if lengths.tensor is None or -1 in lengths.ints("the lengths"):
         lengths = ops.Select(lengths < 0, size(x, at) - ops.ReduceSum(lengths, [0]) - 1, lengths)
     parts = natives("Split", [x.type] * count, x, lengths, axis=at)

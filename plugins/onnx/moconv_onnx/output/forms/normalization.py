@@ -19,6 +19,8 @@ def log_softmax(x: Value, *, axis: int) -> Value:
 @form(ops.MVN)
 def standardize(x: Value, axes: Value, *, eps: float) -> Value:
     x = cast(x, types.f32) if x.type.bits < 32 else x
+    if (source := x.producer) and source.op is ops.Convert and not source.inputs[0].type.is_float:
+        x = ops.Reshape(x, shape_of(x))  # or onnxruntime's LayerNorm takes the cast in, and fails
     centred = x - ops.ReduceMean(x, axes, keep_dims=True)
     return centred / ops.Sqrt(ops.ReduceMean(centred**2, axes, keep_dims=True) + eps)
 

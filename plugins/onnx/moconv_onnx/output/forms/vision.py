@@ -66,7 +66,9 @@ def _disputed_sizes(x: Value, scales: Value) -> Value | None:
     if (np.floor(counts) == np.floor(lengths * factors.astype(float))).all():
         return None
     if (counts % 1).any() or (factors[lengths == 0] != 1).any():
-        raise ConversionError("ONNX and its runtimes disagree on its size. Save the model as IR.")
+        raise ConversionError(
+            "ONNX and its runtimes disagree on its size", advice="Save the model as IR."
+        )
     return ops.Select(lengths == 0, shape_of(x), counts.astype(np.int64))
 
 

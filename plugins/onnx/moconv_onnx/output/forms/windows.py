@@ -14,7 +14,9 @@ from moconv_onnx.output.native import OMITTED, form, native, natives, real, refu
 
 def _window(kernel: Sequence[Any], attributes: dict[str, Any]) -> Window:
     if (fixed := static(tuple(kernel))) is None:
-        raise ConversionError("ONNX needs the size of the kernel. Give the inputs fixed shapes.")
+        raise ConversionError(
+            "ONNX needs the size of the kernel", advice="Give the inputs fixed shapes."
+        )
     attributes = {"dilations": (1,) * len(fixed), **attributes}
     return Window(fixed, **attributes)
 
@@ -55,7 +57,9 @@ def _geometry(window: Window) -> dict[str, Any]:
 def _ungrouped(weights: Value) -> tuple[Value, int]:
     groups = weights.dims[0]
     if not isinstance(groups, int):
-        raise ConversionError("ONNX needs the number of groups. Give the inputs fixed shapes.")
+        raise ConversionError(
+            "ONNX needs the number of groups", advice="Give the inputs fixed shapes."
+        )
     return ops.Reshape(weights, vector(-1, sizes(weights, range(2, weights.rank)))), groups
 
 

@@ -145,6 +145,10 @@ CASES = {
         (5, 1, 3, 4),
     ),
     "attention read twice": (attention_and_residual, (2, 3, 2, 8), (2, 3, 8, 2)),
+    "one op on 8 axes and on 4": (
+        lambda x: [ops.Sin(ops.Unsqueeze(x, [0, 2, 4, 6]) * normal(2, 1, 1, 1, 3, 1, 2, 1)), x * x],
+        (2, 1, 3, 7),
+    ),
     "tile of one channel": (
         lambda x: ops.ReLU(ops.Tile(ops.Tanh(x), [2, 1, 1, 2, 2])),
         (2, 1, 3, 3, 1),

@@ -1,5 +1,6 @@
 """Numbers that the runtime cannot hold, and checks that have to show."""
 
+import operator
 import subprocess
 import sys
 
@@ -12,9 +13,9 @@ from moconv import ConversionError, ops
 from moconv.graph import types
 from moconv.lowerings.basics import cast, require, size
 from moconv.lowerings.loops import scan
-from moconv.testing import assert_close, check_conversion, computed, normal, read
+from moconv.testing import assert_close, check_conversion, computed, model_of, normal, read, tensor
 from tests.support.against_onnx import model_on
-from tests.support.onnx_models import parsed
+from tests.support.onnx_models import convert, parsed
 from tests.support.runtime import CORE
 
 TWO_THREADS = {"INFERENCE_NUM_THREADS": 2, "INFERENCE_PRECISION_HINT": "f32"}
@@ -109,6 +110,22 @@ def test_a_test_for_nan_gets_the_nan(build, formula, is_nan):
     assert_close(got, np.nan_to_num(formula(x), nan=-1))
 
 
+@pytest.mark.parametrize("compare", [operator.gt, operator.ge, operator.lt, operator.le])
+def test_no_comparison_with_nan_holds(compare):
+    x = np.array([np.nan, 1, 0, -1], np.float32)
+    np.testing.assert_array_equal(computed(lambda x: compare(x, 0), x), compare(x, 0))
+    np.testing.assert_array_equal(computed(lambda x: compare(x * 0, x), x), compare(x * 0, x))
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("type", [types.f32, types.i32])
+def test_a_condition_on_no_elements_holds(type, dynamic):
+    def build(x, empty):
+        return cast(require(x, empty > 0), type)
+
+    assert computed(build, np.ones(2, np.float32), normal(0, 2), dynamic=dynamic).tolist() == [1, 1]
+
+
 ON_ONE_THREAD = """
 import os, sys, numpy as np, openvino
 for path in sys.argv[1:]:
@@ -138,6 +155,29 @@ def test_a_failed_check_raises_or_on_one_thread_gives_nan(tmp_path):
             with pytest.raises(RuntimeError):
                 compiled([-x])
     subprocess.run([sys.executable, "-c", ON_ONE_THREAD, *paths], check=True)
+
+
+@pytest.mark.parametrize("declared", [None, 4])
+def test_a_call_after_a_failed_check_has_its_own_shape(declared):
+    x = tensor("x", declared, 2)
+    ir = read(model_of([x], require(x, x > 0) * 2))
+    ir.reshape([-1, 2])
+    request, good = (
+        CORE.compile_model(ir, "CPU", TWO_THREADS).create_infer_request(),
+        abs(normal(3, 2)),
+    )
+    for _ in range(2):
+        assert_close(request.infer([good])[0], good * 2)
+        with pytest.raises(RuntimeError):
+            request.infer([-good[:1]])
+
+
+def test_an_input_that_is_also_an_output_keeps_its_name():
+    model = parsed("""g (float[1] x, int64[2] n) => (float[1] x, float[2] y) {
+        m = Mul(n, n) c = Cast<to=1>(m) a = Sin(c) w = Constant<value=float[2, 2] {1, 2, 3, 4}>()
+        y = MatMul(a, w) }""")
+    ir = convert(model)[1]
+    assert [port.get_names() for port in (*ir.inputs, *ir.outputs)] == [{x} for x in "xnxy"]
 
 
 def test_a_failed_check_raises_when_the_output_is_empty():

@@ -102,3 +102,9 @@ def test_a_convolution_of_a_volume_that_is_one_cell_deep():
     volume, x = normal(2, 1, 1, 5, 3), tensor("x", 2, 1, None, 5, 3)
     ir = read(model_of([x], ops.Convolution(x, normal(2, 1, 3, 3, 3), auto_pad="same_upper")))
     check_in_bfloat16(ir, [volume], run(ir, [volume]))
+
+
+def test_a_long_running_sum_before_a_linear_layer():
+    rows, x = normal(2, 2000, 4), tensor("x", 2, None, 4)
+    ir = read(model_of([x], ops.CumSum(x, 1) @ normal(4, 4)))
+    check_in_bfloat16(ir, [rows], [rows.cumsum(1) @ normal(4, 4)])
