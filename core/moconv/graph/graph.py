@@ -147,20 +147,18 @@ class Graph:
             if new.producer and not new.name:
                 new.name = old.name
         copies: dict[Value, Value] = {}
-
-        def current(values: Sequence[Value]) -> list[Value]:
-            return [copies.get(new := changes.get(old, old), new) for old in values]
-
         nodes = []
         for node in _in_order(self.outputs, changes):
-            if (inputs := current(node.inputs)) == node.inputs:
+            inputs = []
+            for x in node.inputs:  # plain loops: every pass pays for this, for every node
+                x = changes.get(x, x)
+                inputs.append(copies.get(x, x))
+            if inputs == node.inputs:
                 nodes.append(node)
-                continue
-            outputs = _copy(node, inputs)
-            copies.update(zip(node.outputs, outputs, strict=True))
-            if copy := outputs[0].producer:
+            elif copy := _copy(node, inputs, copies):
                 nodes.append(copy)
-        graph = self.with_outputs(current(self.outputs))
+        outputs = (changes.get(y, y) for y in self.outputs)
+        graph = self.with_outputs([copies.get(y, y) for y in outputs])
         graph.nodes = nodes  # spares it a walk of its own
         return graph
 
@@ -183,15 +181,22 @@ def _followed(changes: Mapping[Value, Value]) -> dict[Value, Value]:
     return final
 
 
-def _copy(node: Node, inputs: list[Value]) -> Sequence[Value]:
-    """The node's outputs on other inputs. These mean the same, so what was inferred still holds."""
+def _copy(node: Node, inputs: list[Value], copies: dict[Value, Value]) -> Node | None:
+    """The node on other inputs, unless it folds. Its outputs are entered in `copies`.
+
+    The inputs mean the same as before, so what was inferred still holds.
+    """
     if inputs[0].tensor and all(value.tensor for value in inputs):
         outputs = build(node.op, inputs, node.attributes)
         claim(outputs, node.origin)
-        return outputs
+        copies.update(zip(node.outputs, outputs, strict=True))
+        return outputs[0].producer
     copy = Node(node.op, inputs, node.attributes, node.origin)
-    copy.outputs = [Value(v.type, v.shape, v.name, copy, v.known) for v in node.outputs]
-    return copy.outputs
+    copy.outputs = outputs = []
+    for y in node.outputs:
+        copies[y] = new = Value(y.type, y.shape, y.name, copy, y.known)
+        outputs.append(new)
+    return copy
 
 
 def _in_order(outputs: Sequence[Value], changes: Mapping[Value, Value]) -> list[Node]:
