@@ -60,6 +60,10 @@ def test_at_two_sizes(operator, opset, operands, attributes, dynamic):
     check(proto, feed, {"x0": OTHER})
 
 
+def test_a_slope_that_is_larger_than_the_input():
+    check(*one_node("PRelu", normal(3, 1), normal(2, 3, 4), opset=16))
+
+
 def test_opset_6_aligns_the_second_operand_at_an_axis():
     b = normal(4)
     proto, feed = one_node("Sub", X, b, opset=6, broadcast=1, axis=2)

@@ -152,3 +152,19 @@ def test_preprocessing_and_verify(tmp_path):
     image = normal(1, 4, 5, 3)
     want = np.tanh((image[..., ::-1] - np.float32([1, 2, 3])) / 50).transpose(0, 3, 1, 2)
     assert_close(session_of(tmp_path / "m.onnx").run(None, {"x": image})[0], want)
+
+
+@pytest.mark.parametrize("shape", [(2, 16), (6, 2, 16)])
+def test_a_transposed_matrix_times_a_vector(shape, tmp_path):
+    x, data, weights = tensor("x", *shape), normal(*shape), normal(2)
+    model = model_of([x], ops.MatMul(x, weights, transpose_a=True))
+    assert_close(in_onnxruntime(model, tmp_path)({"x": data})[0], data.swapaxes(-1, -2) @ weights)
+
+
+@pytest.mark.parametrize("width", [6, None])
+def test_a_linear_resize_after_a_transpose(width, tmp_path):
+    x, data = tensor("x", 1, 2, 5, width), normal(1, 2, 5, 6)
+    turned = ops.ReLU(ops.Transpose(x, [0, 2, 3, 1]))
+    y = resize(turned, [2, 3], Sampling("linear", "align_corners"), counts=constant([10, 8]))
+    model = model_of([x], y)
+    assert_close(in_onnxruntime(model, tmp_path)({"x": data})[0], run(read(model), [data])[0])

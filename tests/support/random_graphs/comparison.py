@@ -45,7 +45,7 @@ def with_noise(program, amount, run):
             phase = add("cumsum", phase, axis=axis)
         return add("sin", add("mul", phase, number(sign * rng.uniform(10, 100))))
 
-    noisy = {}
+    noisy, dims = {}, {step.name: step.dims for step in program.steps}
     for step in program.steps:
         steps.append(step._replace(operands=tuple(noisy.get(x, x) for x in step.operands)))
         if step.type == FLOAT and step.kind in _ROUNDING:
@@ -53,8 +53,9 @@ def with_noise(program, amount, run):
             least = number(max(amount / 16, _APPROXIMATION))
             size = add("add", add("mul", add("abs", x), number(amount)), least)
             if step.kind == "resize" and step.options["mode"] != "nearest":
-                # Its float32 coordinates are rounded too, the more coarsely the longer the axis is.
-                size = add("add", size, number(max(map(max, step.dims)) * 2**-23))
+                # Its float32 coordinates are rounded too, and cells differ by several units.
+                longest = max(map(max, (*step.dims, *dims[step.operands[0]])))
+                size = add("add", size, number(longest * 2**-21))
             noisy[x] = add("add", x, add("mul", size, wave(step)))
     return program._replace(
         steps=tuple(steps), outputs=tuple(noisy.get(x, x) for x in program.outputs)

@@ -67,7 +67,8 @@ def nearest(
             if scale_factors
             else cast(length, types.f32) / cast(count, types.f32)
         )
-        places = (arange(count, types.f32) + (0.5 if "exact" in node.operator else 0)) * step
+        cells = arange(count, types.f32)
+        places = (cells + 0.5 if "exact" in node.operator else cells) * step
         x = ops.Gather(x, ops.Minimum(cast(ops.Floor(places), types.i64), length - 1), axis)
     return x
 

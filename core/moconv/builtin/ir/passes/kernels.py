@@ -9,7 +9,7 @@ from moconv.builtin.ir.passes.placement import expansion
 from moconv.errors import ConversionError
 from moconv.graph import Declaration, Node, Value, types
 from moconv.graph.builder import build
-from moconv.graph.dims import bounds, may_equal, normal_axis
+from moconv.graph.dims import bounds, may_equal, normal_axis, static
 from moconv.lowerings.basics import (
     along,
     arange,
@@ -97,6 +97,36 @@ def one_channel_convolution(node: Node) -> Value | None:
     if not (is_narrow or is_overpadded or is_flat):
         return None
     return ops.Convolution(pad_axis(x, 1, 0, 1), pad_axis(weights, 1, 0, 1), **window)
+
+
+@op_replacement(
+    "ir.padded-channel", ops.Pad, **expansion(after=["ir.one-channel-convolution"], once=True)
+)
+def padded_channel(node: Node) -> Value | None:
+    """A Pad that adds channels to a single one works on a view with one more axis.
+
+    When an open size is 1, the runtime mistakes the layout and writes past the result.
+    """
+    (x, begin, end, *fill), (y,) = node.inputs, node.outputs
+    if x.rank not in (3, 4, 5) or x.dims[1] != 1 or y.dims[1] == 1 or static(x.shape):
+        return None
+    padded = ops.Pad(unsqueeze(x, [0]), vector(0, begin), vector(0, end), *fill, **node.attributes)
+    return ops.Squeeze(padded, [0])
+
+
+@op_replacement("ir.depth-multipliers", ops.GroupConvolution, **expansion())
+def depth_multipliers(node: Node) -> Value | None:
+    """A depthwise convolution with several filters for a channel gets a copy of it for each.
+
+    In bfloat16, the kernel for such groups gives garbage on an image that is wide and low.
+    """
+    x, weights = node.inputs
+    groups, filters, channels, height, *others = static(weights.shape) or (0, 0, 0, 0)
+    if channels != 1 or filters == 1 or height == 1 or not others:
+        return None
+    copies = ops.Gather(x, np.arange(groups).repeat(filters), 1)
+    one_for_each = ops.Reshape(weights, [groups * filters, 1, 1, height, *others])
+    return ops.GroupConvolution(copies, one_for_each, **node.attributes)
 
 
 @op_replacement("ir.box-widths", *_BOXES, **expansion(once=True))

@@ -6,6 +6,7 @@ from moconv import ops
 from moconv.builtin.ir.passes.neighbours import is_constant
 from moconv.builtin.ir.passes.placement import expansion
 from moconv.graph import Node, Value
+from moconv.lowerings.basics import move_axis, scalar
 from moconv.plugin import op_replacement
 
 
@@ -18,7 +19,7 @@ def vector_products(node: Node) -> Value | None:
     """
     a, b = node.inputs
     vectors = [axis for axis, x in ((-2, a), (-1, b)) if x.rank == 1]
-    if not vectors or not (is_constant(b) or b.rank == 1):
+    if not vectors or not (is_constant(a) or is_constant(b) or b.rank == 1):
         return None
     flags = {
         "transpose_a": a.rank == 1 or node.attributes["transpose_a"],
@@ -26,6 +27,18 @@ def vector_products(node: Node) -> Value | None:
     }
     columns = [ops.Unsqueeze(x, [1]) if x.rank == 1 else x for x in (a, b)]  # a row it would undo
     return ops.Squeeze(ops.MatMul(*columns, **flags), vectors)
+
+
+@op_replacement("ir.single-weights", ops.MatMul, **expansion(after=["ir.vector-products"]))
+def single_weights(node: Node) -> Value | None:
+    """`x @ [[w]]` becomes `x * w`.
+
+    On one thread, a chain of linear layers with such weights does not compile.
+    """
+    x, weights = node.inputs
+    if weights.shape != (1, 1) or not is_constant(weights):
+        return None
+    return (move_axis(x, -1, -2) if node.attributes["transpose_a"] else x) * scalar(weights)
 
 
 @op_replacement("ir.batched-weights", ops.MatMul, **expansion(after=["ir.vector-products"]))

@@ -11,6 +11,9 @@ from moconv_onnx.output.native import form, native, wide
 @form(ops.MatMul)
 def matmul(a: Value, b: Value, *, transpose_a: bool, transpose_b: bool) -> Value:
     a, b = wide(a), wide(b)
+    if b.rank == 1 < a.rank:  # onnxruntime would fuse a Transpose before it, and get that wrong
+        y = matmul(a, ops.Unsqueeze(b, [1]), transpose_a=transpose_a, transpose_b=False)
+        return native("Squeeze", y, [-1])
     if a.rank == b.rank == 2 and a.type.is_float and (transpose_a or transpose_b):
         return native("Gemm", a, b, transA=transpose_a, transB=transpose_b)
     return native("MatMul", _flipped(a) if transpose_a else a, _flipped(b) if transpose_b else b)

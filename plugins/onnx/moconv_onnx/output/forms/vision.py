@@ -39,6 +39,8 @@ def interpolate(
     if is_scaled and (counts := _disputed_sizes(x, amounts)) is not None:
         is_scaled, kept, amounts = False, shape_of(x), counts
     x = cast(x, types.f32) if x.type.bits < 32 or mode != "nearest" else x
+    if mode != "nearest" and _follows_transpose(x):
+        x = native("Reshape", x, shape_of(x), allowzero=True, shape=x.shape)
 
     def resized(x: Value, amounts: Value, rounding: str) -> Value:
         if is_scaled and amounts.tensor and (amounts.array("the scales") == 1).all():
@@ -54,6 +56,18 @@ def interpolate(
         grown = ops.Maximum(amounts, kept) if is_scaled else amounts
         return resized(shrunk, grown, "floor")
     return resized(x, amounts, nearest_mode if mode == "nearest" else "floor")
+
+
+def _follows_transpose(x: Value) -> bool:
+    """onnxruntime would move that behind a Resize, which cannot blend along the axes it then gets.
+
+    It stops at a Reshape. Channels last are no trouble to it.
+    """
+    while (node := x.producer) and node.op.elementwise:
+        x = max(node.inputs, key=lambda operand: operand.tensor is None)
+    if not (node and node.op is ops.Transpose):
+        return False
+    return node.inputs[1].ints("the order") != (0, 3, 1, 2)
 
 
 def _disputed_sizes(x: Value, scales: Value) -> Value | None:

@@ -6,8 +6,9 @@ import pytest
 from moconv import ops
 from moconv.graph import types
 from moconv.lowerings.basics import cast, pad_axis, slice_axis
-from moconv.testing import normal, read
+from moconv.testing import assert_close, computed, normal, read
 from tests.support.against_onnx import check_ops, model_on
+from tests.support.runtime import CORE
 
 BOXES = np.float32([[0, 0, 3, 3], [1, 1, 4, 4]])
 
@@ -173,6 +174,39 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_the_result_is_that_of_the_ops_one_by_one(name, open_axes):
     check_ops(*CASES[name], open_axes=open_axes)
+
+
+def test_channels_added_to_one_at_a_width_of_one():
+    def build(x):
+        one = ops.ConvolutionBackpropData(x, normal(4, 1, 3, 1), strides=(2, 1))
+        return ops.Pad(one, [1, 1, 2, 0], [2, 2, 0, 0], pad_mode="edge")
+
+    check_ops(build, (4, 4, 4, 1), open_axes=[3])
+
+
+@pytest.mark.parametrize("combine", [ops.Add, ops.Multiply])
+def test_a_constant_along_the_open_end_of_a_product(combine):
+    check_ops(lambda x: combine(x @ x, normal(2)), (1, 3, 2, 2), open_axes=[2, 3])
+
+
+def test_a_prelu_by_hand_after_a_reduction():
+    def build(x):
+        mean = ops.ReduceMean(x, [2], keep_dims=True)
+        return ops.ReLU(mean) + (mean - ops.Abs(mean)) * normal(3, 1) * 0.5
+
+    check_ops(build, (3, 3, 3))
+
+
+def test_a_scale_after_a_constant_vector_times_data():
+    x, weights, scale = normal(3, 4, 4, 4, 4), normal(4), normal(4, 1, 1)
+    assert_close(computed(lambda x: scale * ops.MatMul(weights, x), x), scale * (weights @ x))
+
+
+def test_linear_layers_of_one_weight_on_one_thread():
+    x, first, second = normal(1, 1), normal(1, 1, seed=1), normal(1, 8)
+    ir = read(model_on(lambda x: ops.ReLU(x @ first) @ second, [x]))
+    settings = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32"}
+    assert_close(CORE.compile_model(ir, "CPU", settings)([x])[0], (x @ first).clip(0) @ second)
 
 
 def aligned(x, boxes):

@@ -108,3 +108,10 @@ def test_a_long_running_sum_before_a_linear_layer():
     rows, x = normal(2, 2000, 4), tensor("x", 2, None, 4)
     ir = read(model_of([x], ops.CumSum(x, 1) @ normal(4, 4)))
     check_in_bfloat16(ir, [rows], [rows.cumsum(1) @ normal(4, 4)])
+
+
+def test_a_depth_multiplier_on_a_wide_and_low_image():
+    image, x = normal(2, 3, 3, 541), tensor("x", None, 3, 3, None)
+    y = ops.GroupConvolution(x, normal(3, 2, 1, 5, 5), strides=(3, 3), auto_pad="same_upper")
+    ir = read(model_of([x], y + normal(1, 6, 1, 1)))
+    check_in_bfloat16(ir, [image], run(ir, [image]))

@@ -1,45 +1,62 @@
 """Layers into which the runtime fuses a constant for each channel, at the wrong axis."""
 
+from collections.abc import Iterator, Sequence
+
 from moconv import ops
 from moconv.builtin.ir.passes.barriers import behind_barrier
 from moconv.builtin.ir.passes.neighbours import is_constant, passed_on
 from moconv.builtin.ir.passes.placement import guard
-from moconv.graph import Graph, Node, Value
+from moconv.graph import Graph, Node, Range, Value
 from moconv.plugin import body_replacement
 
 
 @body_replacement("ir.mistaken-channels", **guard(after=["ir.computed-axes"]))
 def mistaken_channels(graph: Graph) -> Graph:
     """Puts a barrier before a constant along axis 1, after a linear layer on 4 axes or more, or a
-    reduction of 3 axes.
+    reduction of 3 axes. Likewise along the last axis of a product, if that is open.
 
-    The runtime fuses the constant into the layer, and applies it along another axis.
+    The runtime fuses the constant into the layer, and applies it along another axis or fails.
     """
     changes = {}
     for layer in graph.nodes_of(ops.MatMul, *ops.REDUCTIONS):
         y = layer.outputs[0]
         if layer.op is ops.MatMul:
             axes = [1] if y.rank >= 4 and is_constant(layer.inputs[1]) else []
+            axes += [y.rank - 1] if y.rank and isinstance(y.dims[-1], Range) else []
         else:
             axes = [0, 1] if layer.inputs[0].rank == 3 and y.type.is_float else []
-        while axes and (node := _only_reader(y, graph)) and _may_fuse(node):
-            if any(axis in axes for x in node.inputs for axis in _axes_of_constant(x, node)):
-                changes[node.outputs[0]] = behind_barrier(node, y)
+        for node, x in _fusable_after(y, graph) if axes else ():
+            if any(axis in axes for c in node.inputs for axis in _axes_of_constant(c, node)):
+                changes[node.outputs[0]] = behind_barrier(node, x)
                 break
-            y = node.outputs[0]
     return graph.substitute(changes)
 
 
-def _only_reader(x: Value, graph: Graph) -> Node | None:
-    """The runtime may fold a ShapeOf, and may share two nodes that are equal."""
-    readers = [use for use in graph.uses(x) if use and use.op is not ops.ShapeOf]
-    return readers[0] if readers and len({use.op for use in readers}) == 1 else None
+def _fusable_after(y: Value, graph: Graph) -> Iterator[tuple[Node, Value]]:
+    """The nodes that are computed from y and constants alone, each with a computed input.
+
+    They may branch and join, since the runtime makes one op of an activation written by hand.
+    """
+    values, known = [y], {y}
+    for x in values:
+        readers = [use for use in graph.uses(x) if not use or use.op is not ops.ShapeOf]
+        if not all(use and _may_fuse(use) for use in readers):
+            continue
+        for node in filter(None, readers):
+            (result,) = node.outputs
+            if result not in known and all(a in known or is_constant(a) for a in _operands(node)):
+                yield node, x
+                values.append(result)
+                known.add(result)
 
 
 def _may_fuse(node: Node) -> bool:
-    if node.op.elementwise or node.op in (ops.PReLU, ops.BatchNormInference):
-        return sum(not is_constant(x) for x in set(node.inputs)) == 1
-    return passed_on(node) is not None
+    is_activation = node.op.elementwise or node.op in (ops.PReLU, ops.BatchNormInference)
+    return is_activation or passed_on(node) is not None
+
+
+def _operands(node: Node) -> Sequence[Value]:
+    return node.inputs if node.op.elementwise else node.inputs[:1]
 
 
 def _axes_of_constant(x: Value, user: Node) -> list[int]:
