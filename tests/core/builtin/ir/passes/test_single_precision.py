@@ -115,3 +115,16 @@ def test_a_depth_multiplier_on_a_wide_and_low_image():
     y = ops.GroupConvolution(x, normal(3, 2, 1, 5, 5), strides=(3, 3), auto_pad="same_upper")
     ir = read(model_of([x], y + normal(1, 6, 1, 1)))
     check_in_bfloat16(ir, [image], run(ir, [image]))
+
+
+def attention_by_hand(query, key, value, causal):
+    return ops.Softmax(ops.MatMul(query, key, transpose_b=True) * 0.3, axis=2) @ value
+
+
+@pytest.mark.parametrize("attend", [attention_by_hand, ops.ScaledDotProductAttention])
+def test_attentions_that_read_an_input_or_give_an_output(attend):
+    tokens, y = normal(3, 16, 8) / 2, (x := tensor("x", None, 16, 8))
+    for _ in range(3):
+        y = attend(y, y, y, causal=False)
+    ir = read(model_of([x], y))
+    check_in_bfloat16(ir, [tokens], run(ir, [tokens]))

@@ -1,8 +1,8 @@
-"""Softmax, norms, attention and rotary embeddings that are spelled out in unusual ways."""
+"""Softmax, norms and rotary embeddings that are spelled out in unusual ways."""
 
 from moconv import ops
 from moconv.builtin.ir.passes.barriers import barrier, behind_barrier
-from moconv.builtin.ir.passes.neighbours import MOST_STEPS, producers
+from moconv.builtin.ir.passes.neighbours import MOST_STEPS
 from moconv.builtin.ir.passes.placement import guard
 from moconv.graph import Graph, Node, Op, Value
 from moconv.graph.builder import build
@@ -73,19 +73,3 @@ def _is_unusual_rope(joined: Node, product: Node, total: Node) -> bool:
 
 def _other_input(node: Node, x: Value) -> Value:
     return node.inputs[1] if node.inputs[0] is x else node.inputs[0]
-
-
-@body_replacement("ir.shared-attention", **guard())
-def shared_attention(graph: Graph) -> Graph:
-    """Puts a barrier behind an attention that has several readers, one of them arithmetic.
-
-    At static shapes, the runtime ends the process if that also reads a sum such as the query.
-    """
-    changes = {}
-    for node in graph.nodes_of(ops.MatMul, ops.ScaledDotProductAttention):
-        readers = [use for use in graph.uses(*node.outputs) if not use or use.op is not ops.ShapeOf]
-        if len(readers) < 2 or not any(use and use.op.elementwise for use in readers):
-            continue
-        if node.op is not ops.MatMul or any(x.op is ops.Softmax for x in producers(node.inputs[0])):
-            changes[node.outputs[0]] = barrier(build(node.op, node.inputs, node.attributes)[0])
-    return graph.substitute(changes)
