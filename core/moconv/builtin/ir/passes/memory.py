@@ -12,15 +12,16 @@ from moconv.source import reachable
 
 @body_replacement("ir.shared-transposes", **guard())
 def shared_transposes(graph: Graph) -> Graph:
-    """A Transpose to channels first gets a copy of a tensor that is also joined or returned.
+    """A Transpose to channels first or last gets a copy of a tensor that is joined or returned.
 
-    Before a convolution it becomes a view. The runtime then moves the tensor into the Concat or the
+    Beside a convolution it becomes a view. The runtime then moves the tensor into the Concat or the
     output, and the view shows garbage.
     """
-    changes = {}
+    changes, has_images = {}, bool(graph.nodes_of(*ops.CONVOLUTIONS, ops.Interpolate))
     for node in graph.nodes_of(ops.Transpose):
         x, order = node.inputs[0], node.inputs[1].ints("the order of axes")
-        if x.rank > 2 and order[1] == x.rank - 1 and _is_moved(x, node, graph):
+        moves_channels = x.rank > 2 and (order[1] == x.rank - 1 or (has_images and order[-1] == 1))
+        if moves_channels and _is_moved(x, node, graph):
             changes[node.outputs[0]] = behind_barrier(node, x)
     return graph.substitute(changes)
 

@@ -189,6 +189,23 @@ def test_a_constant_along_the_open_end_of_a_product(combine):
     check_ops(lambda x: combine(x @ x, normal(2)), (1, 3, 2, 2), open_axes=[2, 3])
 
 
+def test_an_attention_that_is_compared_with_its_query():
+    def build(x, key):
+        query = x * 3
+        return ops.Select(ops.Softmax(query @ key, axis=2) @ query > query, query, 1)
+
+    check_ops(build, (7, 2, 4), (7, 4, 2))
+
+
+def test_a_convolution_that_is_joined_and_also_read_with_channels_last():
+    def build(x, factors):
+        y = ops.Convolution(x, normal(6, 16, 3, 3))
+        product = ops.Transpose(factors @ ops.Transpose(y, [0, 2, 3, 1]), [0, 3, 1, 2])
+        return ops.Concat(y, ops.Convolution(product, normal(6, 6, 1, 1)), axis=0)
+
+    check_ops(build, (3, 16, 9, 5), (3, 7, 3, 3))
+
+
 def test_a_prelu_by_hand_after_a_reduction():
     def build(x):
         mean = ops.ReduceMean(x, [2], keep_dims=True)

@@ -2,9 +2,9 @@
 
 from moconv import ops
 from moconv.builtin.ir.passes.barriers import barrier
-from moconv.builtin.ir.passes.neighbours import producers
+from moconv.builtin.ir.passes.neighbours import MOST_STEPS, producers
 from moconv.builtin.ir.passes.placement import guard
-from moconv.graph import Graph, Node, Value
+from moconv.graph import Graph, Node, Value, types
 from moconv.graph.builder import build
 from moconv.graph.dims import static
 from moconv.plugin import body_replacement
@@ -12,18 +12,31 @@ from moconv.plugin import body_replacement
 
 @body_replacement("ir.shared-attention", **guard())
 def shared_attention(graph: Graph) -> Graph:
-    """Puts a barrier behind an attention that has several readers, one of them arithmetic.
+    """Puts a barrier behind an attention that is compared, or has several readers with arithmetic.
 
     At static shapes, the runtime ends the process if that also reads a sum such as the query.
     """
     changes = {}
     for node in graph.nodes_of(ops.MatMul, ops.ScaledDotProductAttention):
-        readers = [use for use in graph.uses(*node.outputs) if not use or use.op is not ops.ShapeOf]
-        if len(readers) < 2 or not any(use and use.op.elementwise for use in readers):
+        if node.op is ops.MatMul and ops.Softmax not in {x.op for x in producers(node.inputs[0])}:
             continue
-        if node.op is not ops.MatMul or any(x.op is ops.Softmax for x in producers(node.inputs[0])):
-            changes[node.outputs[0]] = barrier(build(node.op, node.inputs, node.attributes)[0])
+        (y,) = node.outputs
+        readers = [use for use in graph.uses(y) if not use or use.op is not ops.ShapeOf]
+        is_shared = len(readers) > 1 and any(use and use.op.elementwise for use in readers)
+        if is_shared or _is_compared(y, graph):
+            changes[y] = barrier(build(node.op, node.inputs, node.attributes)[0])
     return graph.substitute(changes)
+
+
+def _is_compared(y: Value, graph: Graph) -> bool:
+    """Directly, or after a chain of arithmetic."""
+    for _ in range(MOST_STEPS):
+        if not ((node := graph.only_use(y)) and node.op.elementwise):
+            break
+        (y,) = node.outputs
+        if y.type is types.boolean:
+            return True
+    return False
 
 
 @body_replacement("ir.attention-at-ports", **guard())
