@@ -6,7 +6,9 @@ from moconv.lowerings.basics import require, shape_of, vector
 from moconv.plugin import body_replacement
 
 
-@body_replacement("merge-interpolations", run_after=["lowered"], run_before=["optimized"])
+@body_replacement(
+    "merge-interpolations", run_after=["lowered", "cancel-transposes"], run_before=["optimized"]
+)
 def merge_interpolations(graph: Graph) -> Graph:
     """An Interpolate of the rows and then one of the columns become one of both."""
     while True:
