@@ -6,19 +6,17 @@ import tempfile
 from benchmarks.run import BIN, find, median_run
 
 NAMES = ["tiny", "piper", "resnet50", "gpt2", "tf-resnet50", "resnet50.pt2"]
-NOISY = "piper"  # it draws random numbers, so no two runs agree
 
 
 def row(name, folder):
     path = find(name)
     commands = [["inspect", path], ["convert", path, "-o", f"{folder}/model.onnx"]]
-    commands += [["verify", path]] if name != NOISY else []
     times = [median_run([BIN / "moconv", *command])[0] for command in commands]
-    return [name, *(f"{seconds:.2f} s" for seconds in times), ""][:4]
+    return [name, *(f"{seconds:.2f} s" for seconds in times)]
 
 
 if __name__ == "__main__":
-    print("| model | `inspect` | `convert` to ONNX | `verify` |\n| --- | ---: | ---: | ---: |")
+    print("| model | `inspect` | `convert` to ONNX |\n| --- | ---: | ---: |")
     for name in sys.argv[1:] or NAMES:
         with tempfile.TemporaryDirectory() as folder:
             print("|", " | ".join(row(name, folder)), "|", flush=True)
