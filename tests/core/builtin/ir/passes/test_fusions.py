@@ -6,7 +6,7 @@ import pytest
 from moconv import ops
 from moconv.graph import types
 from moconv.lowerings.basics import cast, pad_axis, slice_axis
-from moconv.testing import assert_close, computed, normal, read
+from moconv.testing import assert_close, computed, model_of, normal, read, run, tensor
 from tests.support.against_onnx import check_ops, model_on
 from tests.support.runtime import CORE
 
@@ -204,6 +204,13 @@ def test_a_convolution_that_is_joined_and_also_read_with_channels_last():
         return ops.Concat(y, ops.Convolution(product, normal(6, 6, 1, 1)), axis=0)
 
     check_ops(build, (3, 16, 9, 5), (3, 7, 3, 3))
+
+
+def test_a_fixed_convolution_in_a_sum_of_open_shape():
+    x, signal, rows = tensor("x", 4, 1, None), tensor("signal", 4, 1, 1), normal(4, 1, 2)
+    y = x * 2 + (ops.Convolution(signal, [[[1.0, 1.0]]], pads_begin=(1,), pads_end=(1,)) + 0.5)
+    (got,) = run(read(model_of([x, signal], y)), [rows, rows[..., :1]])
+    assert_close(got, rows * 2 + rows[..., :1] + 0.5)
 
 
 def test_a_prelu_by_hand_after_a_reduction():

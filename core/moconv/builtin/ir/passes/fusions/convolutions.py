@@ -12,7 +12,7 @@ from moconv.builtin.ir.passes.neighbours import (
 )
 from moconv.builtin.ir.passes.placement import expansion, guard
 from moconv.graph import Node, Value
-from moconv.graph.dims import normal_axis
+from moconv.graph.dims import normal_axis, static
 from moconv.ops.checks import known_axes
 from moconv.plugin import op_replacement
 from moconv.source import reachable
@@ -92,3 +92,22 @@ def split_convolutions(node: Node) -> Value | None:
     if parts == list(split.outputs) and axes == (1, 1) and are_alike:
         return None
     return behind_barrier(node, node.inputs[0])
+
+
+@op_replacement("ir.open-sums", ops.Add, **guard())
+def open_sums(node: Node) -> Value | None:
+    """Puts a barrier between a convolution of fixed shape and a sum with a tensor of open shape.
+
+    The runtime fuses the sum into the convolution, whose result then keeps no shape of its own.
+    """
+    for x, other in (node.inputs, node.inputs[::-1]):
+        if static(other.shape) is None and static(x.shape) and _is_convolved(x):
+            return behind_barrier(node, x)
+    return None
+
+
+def _is_convolved(x: Value) -> bool:
+    """With or without a bias."""
+    if x.producer and x.producer.op is ops.Add:
+        x = x.producer.inputs[0]
+    return bool(x.producer and x.producer.op in ops.CONVOLUTIONS)
