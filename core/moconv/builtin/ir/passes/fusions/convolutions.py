@@ -11,8 +11,8 @@ from moconv.builtin.ir.passes.neighbours import (
     with_constant,
 )
 from moconv.builtin.ir.passes.placement import expansion, guard
-from moconv.graph import Node, Value
-from moconv.graph.dims import normal_axis, static
+from moconv.graph import Node, Range, Value
+from moconv.graph.dims import bounds, normal_axis, static
 from moconv.ops.checks import known_axes
 from moconv.plugin import op_replacement
 from moconv.source import reachable
@@ -96,12 +96,16 @@ def split_convolutions(node: Node) -> Value | None:
 
 @op_replacement("ir.open-sums", ops.Add, **guard())
 def open_sums(node: Node) -> Value | None:
-    """Puts a barrier between a convolution of fixed shape and a sum with a tensor of open shape.
+    """Puts a barrier between a convolution and a sum with an open tensor that is shaped otherwise.
 
-    The runtime fuses the sum into the convolution, whose result then keeps no shape of its own.
+    The runtime fuses the sum into the convolution, and errs if that has a fixed shape, or if the
+    other has an open size of at most 1.
     """
     for x, other in (node.inputs, node.inputs[::-1]):
-        if static(other.shape) is None and static(x.shape) and _is_convolved(x):
+        if other.shape is None or static(other.shape) is not None or not _is_convolved(x):
+            continue
+        is_stretched = any(isinstance(dim, Range) and bounds(dim)[1] <= 1 for dim in other.dims)
+        if static(x.shape) or is_stretched:
             return behind_barrier(node, x)
     return None
 
