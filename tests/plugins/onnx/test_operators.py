@@ -44,6 +44,7 @@ PER_CHANNEL = [normal(3, seed=1), normal(3, seed=2), normal(3, seed=3), abs(norm
         ("PRelu", 16, [normal(3, 1, 1)], {}),
         ("ReduceLogSumExp", 11, [], {"axes": [0, -1], "keepdims": 0}),
         ("ReduceMean", 11, [], {}),
+        ("ReduceMean", 18, [[0, 0, -3]], {}),
         ("ScatterND", 16, [[[-1, -2, -1]], normal(1, 4)], {}),
         ("Slice", 9, [], {"starts": [1, -3], "ends": [2**63 - 1, -1], "axes": [0, 2]}),
         ("Slice", 13, [[-1], [-(2**63)], [2], [-2]], {}),

@@ -13,7 +13,9 @@ from tests.support.random_graphs.motifs import ACTIVATIONS
 from tests.support.random_graphs.program import FLOAT, Step
 
 NOISE = {"f32": 2**-19, "bf16": 2**-7}
-NOISY_RUNS = 8
+NOISY_RUNS = 8, 32
+"""The more are made only if the fewer leave a difference. Among thousands of elements, a few get
+too little noise by chance."""
 _TOLERANCE = {"f32": 2e-4, "bf16": 0.05}
 _APPROXIMATION = 2**-20  # how far runtimes' polynomials for sigmoid and its kin are off
 _MARGIN = 3

@@ -83,15 +83,18 @@ class Trial:
             return Verdict("refused" if is_pinned else "unusable", f"{where}: {outputs}")
         outcome = "right"
         for at, (got, want) in enumerate(zip(outputs, self._expected[sizing], strict=True)):
-            if difference(got, want, precision):
-                noisy = [results[sizing][at] for results in self._under_noise(precision)]
-                if fault := difference(got, want, precision, noisy):
-                    return Verdict("wrong", f"{self._program.outputs[at]} {where}: {fault}")
-                outcome = "sensitive"
+            fault = difference(got, want, precision)
+            for count in NOISY_RUNS:
+                if fault:
+                    noisy = [results[sizing][at] for results in self._under_noise(precision, count)]
+                    outcome, fault = "sensitive", difference(got, want, precision, noisy)
+            if fault:
+                return Verdict("wrong", f"{self._program.outputs[at]} {where}: {fault}")
         return Verdict(outcome)
 
-    def _under_noise(self, precision):
-        if precision not in self._noisy:
-            programs = (with_noise(self._program, NOISE[precision], n) for n in range(NOISY_RUNS))
-            self._noisy[precision] = [self._spelling.evaluate(x, self._feeds) for x in programs]
-        return self._noisy[precision]
+    def _under_noise(self, precision, count):
+        results = self._noisy.setdefault(precision, [])
+        for run in range(len(results), count):
+            program = with_noise(self._program, NOISE[precision], run)
+            results.append(self._spelling.evaluate(program, self._feeds))
+        return results[:count]

@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 from moconv import ops
 from moconv.graph import Ints, Op, Value, constant, types
+from moconv.graph.dims import normal_axis
 from moconv.lowerings.arithmetic import log_sum_exp
 from moconv.lowerings.basics import (
     as_three_axes,
@@ -77,6 +78,8 @@ def by_input(
 ) -> Value:
     if axes is None or not axes.elements():
         axes = None if noop_with_empty_axes or not x.rank else constant(range(x.rank))
+    elif axes.tensor and x.shape is not None:  # an axis that is listed twice counts once
+        axes = constant(sorted({normal_axis(axis, x.rank) for axis in axes.ints("the axes")}))
     return formula(x, _Over(axes, keepdims))
 
 

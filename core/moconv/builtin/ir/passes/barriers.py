@@ -18,3 +18,8 @@ def behind_barrier(node: Node, x: Value) -> Value:
     """The node's first output, with a barrier in place of its input x."""
     inputs = [barrier(x) if value is x else value for value in node.inputs]
     return build(node.op, inputs, node.attributes)[0]
+
+
+def before_barrier(node: Node) -> Value:
+    """The node's first output, which its readers get only through a barrier."""
+    return barrier(build(node.op, node.inputs, node.attributes)[0])

@@ -2,6 +2,7 @@
 
 from moconv import ops
 from moconv.builtin.ir.passes.barriers import barrier
+from moconv.builtin.ir.passes.neighbours import readers
 from moconv.builtin.ir.passes.placement import guard
 from moconv.graph import Graph, Node, Value
 from moconv.graph.builder import unfolded
@@ -26,12 +27,8 @@ def compressed_weights(graph: Graph) -> Graph:
     return graph.substitute(changes)
 
 
-def _uses(x: Value, graph: Graph) -> list[Node | None]:
-    return [use for use in graph.uses(x) if not (use and use.op is ops.ShapeOf)]
-
-
 def _only_use(x: Value, graph: Graph) -> Node | None:
-    uses = _uses(x, graph)
+    uses = readers(x, graph)
     return uses[0] if len(uses) == 1 else None
 
 
@@ -45,10 +42,10 @@ def _is_read_rightly(y: Value, graph: Graph) -> bool:
         layouts.add(frozenset(axis for axis, size in sizes if size != 1))
         y = node.outputs[0]
     if not (layouts := layouts - {frozenset()}):
-        return not any(use and use.op in _SCALING for use in _uses(y, graph))
+        return not any(use and use.op in _SCALING for use in readers(y, graph))
     while (node := _only_use(y, graph)) and node.op in (ops.Reshape, ops.Convert):
         y = node.outputs[0]
-    for use in _uses(y, graph):
+    for use in readers(y, graph):
         if use and use.op in ops.CONVOLUTIONS:
             continue
         if (rows := _output_axis(use, y)) is None or len(layouts) > 1 or len(stored) > 3:

@@ -12,6 +12,7 @@ from moconv.lowerings.basics import (
     broadcast_shapes,
     cast,
     element_count,
+    pad_axis,
     shape_of,
     size,
     sizes,
@@ -102,9 +103,7 @@ def empty_means(graph: Graph) -> Graph:
 
     The runtime gives 0.
     """
-    selections = (y for node in graph.nodes_of(*_SELECTING) for y in node.outputs)
-    counts = {dim for y in selections for dim in y.dims if isinstance(dim, Range)}
-    changes = {}
+    changes, counts = {}, _selected_counts(graph)
     for node in graph.nodes_of(ops.ReduceMean) if counts else ():
         (x, axes), (y,) = node.inputs, node.outputs
         if y.type.is_float and not counts.isdisjoint(set(x.dims) - set(y.dims)):
@@ -112,6 +111,28 @@ def empty_means(graph: Graph) -> Graph:
             mean = ops.ReduceMean(x, axes, **node.attributes)
             changes[y] = mean + ops.Select(is_empty, constant(nan, y.type), -0.0)
     return graph.substitute(changes)
+
+
+@body_replacement("ir.empty-products", **expansion(before=["ir.exact-integers"]))
+def empty_products(graph: Graph) -> Graph:
+    """A matrix product over elements that the data has selected gets one more, which is 0.
+
+    Over none, the runtime fails or gives the result of an earlier call.
+    """
+    changes, counts = {}, _selected_counts(graph)
+    for node in graph.nodes_of(ops.MatMul) if counts else ():
+        (a, b), flags = node.inputs, node.attributes
+        of_a = -2 if flags["transpose_a"] and a.rank > 1 else -1
+        of_b = -1 if flags["transpose_b"] or b.rank == 1 else -2
+        if a.dims[of_a] in counts or b.dims[of_b] in counts:
+            a, b = pad_axis(a, of_a, 0, 1), pad_axis(b, of_b, 0, 1)
+            changes[node.outputs[0]] = ops.MatMul(a, b, **flags)
+    return graph.substitute(changes)
+
+
+def _selected_counts(graph: Graph) -> set[Range]:
+    selections = (y for node in graph.nodes_of(*_SELECTING) for y in node.outputs)
+    return {dim for y in selections for dim in y.dims if isinstance(dim, Range)}
 
 
 @op_replacement("ir.empty-views", ops.Squeeze, ops.Unsqueeze, **guard(after=["ir.computed-axes"]))

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from moconv import ops
+from moconv.builtin.ir.passes.origins import COUNTING
 from moconv.builtin.ir.passes.placement import expansion, guard
 from moconv.graph import Declaration, Graph, Op, Value, constant, types
 from moconv.graph.dims import normal_axes, static
@@ -25,7 +26,6 @@ from moconv.lowerings.loops import scan
 from moconv.plugin import body_replacement
 
 _LARGEST_EXACT = 2**24
-_COUNTING = (ops.ShapeOf, ops.NonZero, ops.NonMaxSuppression)
 
 
 @body_replacement(
@@ -78,7 +78,7 @@ def _possibly_wide(graph: Graph) -> set[Value]:
     wide = {x for x in graph.inputs if x.type.bits > 8 and x.known is None}
     for node in graph.nodes:
         is_computed = node.op in (ops.Add, ops.Subtract, ops.Multiply, ops.Gather)
-        if node.op not in _COUNTING and (
+        if node.op not in COUNTING and (
             not wide.isdisjoint(node.inputs)
             or (is_computed and any(map(_is_wide_constant, node.inputs)))
         ):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from moconv import ops
-from moconv.graph import Declaration, Node, Value
+from moconv.graph import Declaration, Graph, Node, Value
 
 MOST_STEPS = 8
 """No pattern of the runtime is longer."""
@@ -16,6 +16,11 @@ _NEUTRAL: dict[Declaration, int] = {
     ops.Add: 0, ops.Subtract: 0, ops.Multiply: 1, ops.Divide: 1, ops.Power: 1,
 }  # fmt: skip
 _IDLE_IF_THE_SHAPE_STAYS = (ops.Broadcast, ops.Gather, ops.Pad, ops.Slice, ops.Tile, ops.Transpose)
+
+
+def readers(x: Value, graph: Graph) -> list[Node | None]:
+    """The uses of x's elements. The runtime can find its shape elsewhere."""
+    return [use for use in graph.uses(x) if not (use and use.op is ops.ShapeOf)]
 
 
 def with_constant(node: Node) -> tuple[Value, Value] | None:

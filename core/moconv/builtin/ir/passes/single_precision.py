@@ -11,11 +11,10 @@ from math import prod
 import numpy as np
 
 from moconv import ops
-from moconv.builtin.ir.passes.barriers import barrier
+from moconv.builtin.ir.passes.barriers import before_barrier
 from moconv.builtin.ir.passes.origins import changeable_outputs
 from moconv.builtin.ir.passes.placement import expansion
 from moconv.graph import Graph, Node, Value, bodies, types
-from moconv.graph.builder import build
 from moconv.graph.dims import bounds
 from moconv.lowerings.basics import cast, concat, slice_axis, swap_axes
 from moconv.plugin import body_replacement
@@ -54,8 +53,7 @@ def stepwise_indices(graph: Graph) -> Graph:
     changes = {}
     for y in _floats_before(x for node in casts for x in _coordinates_of(node)):
         if (node := y.producer) and any(_may_join(node, use) for use in graph.uses(y)):
-            (again,) = build(node.op, node.inputs, node.attributes)
-            changes[y] = barrier(again)
+            changes[y] = before_barrier(node)
             changes[y].known = y.known
     return graph.substitute(changes)
 

@@ -213,6 +213,26 @@ def test_a_fixed_convolution_in_a_sum_of_open_shape():
     assert_close(got, rows * 2 + rows[..., :1] + 0.5)
 
 
+def test_a_convolution_in_a_sum_that_stretches_an_open_size():
+    def build(x, signal):
+        return slice_axis(x, 2, 0, 1) + ops.Convolution(signal, normal(3, 3, 1))
+
+    check_ops(build, (2, 3, 4), (2, 3, 5), open_axes=[0, 2])
+
+
+@pytest.mark.parametrize("by_concat", [False, True])
+def test_a_shared_repetition_of_one_channel_that_is_repeated_again(by_concat):
+    def thrice(x, axis):
+        target = [3 if at == axis else 1 for at in range(4)]
+        return ops.Concat(x, x, x, axis=axis) if by_concat else ops.Broadcast(x, target)
+
+    def build(x):
+        rows = thrice(x, 2)
+        return [thrice(rows, 1), ops.Tanh(rows) * rows]
+
+    check_ops(build, (4, 1, 1, 4))
+
+
 def test_a_prelu_by_hand_after_a_reduction():
     def build(x):
         mean = ops.ReduceMean(x, [2], keep_dims=True)

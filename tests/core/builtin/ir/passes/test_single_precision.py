@@ -128,3 +128,24 @@ def test_attentions_that_read_an_input_or_give_an_output(attend):
         y = attend(y, y, y, causal=False)
     ir = read(model_of([x], y))
     check_in_bfloat16(ir, [tokens], run(ir, [tokens]))
+
+
+@pytest.mark.parametrize(
+    "shift",
+    [
+        lambda mean, factor: 0.5 - mean * factor,
+        lambda mean, factor: -mean * factor + 0.5,
+        lambda mean, factor: -mean * factor,
+    ],
+)
+def test_a_norm_of_even_rows_that_scales_before_it_centers(shift):
+    def build(x):
+        x = x @ EYE
+        mean = ops.ReduceMean(x, [1], keep_dims=True)
+        variance = ops.ReduceMean((x - mean) * (x - mean), [1], keep_dims=True)
+        factor = (variance + 1e-5) ** -0.5 * normal(8)
+        return (x * factor + shift(mean, factor) + 1) @ EYE
+
+    x = tensor("x", None, 8)
+    (got,) = compiled(read(model_of([x], build(x))))(np.full((300, 8), -2, np.float32)).values()
+    assert_close(got, np.full_like(got, 1 + shift(0, 0)))

@@ -8,7 +8,7 @@ from moconv import ConversionError, ops
 from moconv.graph import constant, types
 from moconv.lowerings.basics import cast, pad_axis, shape_of, slice_axis
 from moconv.lowerings.loops import scan
-from moconv.testing import assert_close, computed, model_of, normal, read, run, tensor
+from moconv.testing import assert_close, computed, model_of, new_request, normal, read, run, tensor
 
 
 @pytest.mark.parametrize("dynamic", [False, True])
@@ -151,6 +151,19 @@ def test_the_mean_of_no_selected_elements_is_nan():
 
     assert computed(mean_of_positive, np.float32([1, -5, 3])) == 2
     assert np.isnan(computed(mean_of_positive, np.float32([-1, -5, -3])))
+
+
+@pytest.mark.parametrize("is_attention", [False, True])
+def test_a_product_over_no_selected_rows_is_zero(is_attention):
+    x = tensor("x", 5, 3)
+    rows = ops.Gather(x, ops.Reshape(ops.NonZero(ops.ReduceSum(x, [1]) > 0), [-1]), 0)
+    scores = ops.MatMul(x, rows, transpose_b=True)
+    request = new_request(
+        read(model_of([x], (ops.Softmax(scores, axis=-1) if is_attention else scores) @ rows + 1))
+    )
+    ones = np.ones((5, 3), np.float32)
+    assert_close(request.infer([ones])[0], ones * (2 if is_attention else 16))
+    assert_close(request.infer([-ones])[0], ones)
 
 
 def test_an_empty_tensor_keeps_its_open_sizes():

@@ -1,8 +1,8 @@
 """Attention, which the runtime compiles into one kernel, however it is spelled."""
 
 from moconv import ops
-from moconv.builtin.ir.passes.barriers import barrier
-from moconv.builtin.ir.passes.neighbours import MOST_STEPS, producers
+from moconv.builtin.ir.passes.barriers import barrier, before_barrier
+from moconv.builtin.ir.passes.neighbours import MOST_STEPS, producers, readers
 from moconv.builtin.ir.passes.placement import guard
 from moconv.graph import Graph, Node, Value, types
 from moconv.graph.builder import build
@@ -21,10 +21,10 @@ def shared_attention(graph: Graph) -> Graph:
         if node.op is ops.MatMul and ops.Softmax not in {x.op for x in producers(node.inputs[0])}:
             continue
         (y,) = node.outputs
-        readers = [use for use in graph.uses(y) if not use or use.op is not ops.ShapeOf]
-        is_shared = len(readers) > 1 and any(use and use.op.elementwise for use in readers)
+        uses = readers(y, graph)
+        is_shared = len(uses) > 1 and any(use and use.op.elementwise for use in uses)
         if is_shared or _is_compared(y, graph):
-            changes[y] = barrier(build(node.op, node.inputs, node.attributes)[0])
+            changes[y] = before_barrier(node)
     return graph.substitute(changes)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from moconv import ops
 from moconv.builtin.ir.passes.barriers import behind_barrier
-from moconv.builtin.ir.passes.neighbours import is_constant, passed_on
+from moconv.builtin.ir.passes.neighbours import is_constant, passed_on, readers
 from moconv.builtin.ir.passes.placement import guard
 from moconv.graph import Graph, Node, Range, Value
 from moconv.plugin import body_replacement
@@ -39,10 +39,10 @@ def _fusable_after(y: Value, graph: Graph) -> Iterator[tuple[Node, Value]]:
     """
     values, known = [y], {y}
     for x in values:
-        readers = [use for use in graph.uses(x) if not use or use.op is not ops.ShapeOf]
-        if not all(use and _may_fuse(use) for use in readers):
+        uses = readers(x, graph)
+        if not all(use and _may_fuse(use) for use in uses):
             continue
-        for node in filter(None, readers):
+        for node in filter(None, uses):
             (result,) = node.outputs
             if result not in known and all(a in known or is_constant(a) for a in _operands(node)):
                 yield node, x

@@ -112,6 +112,5 @@ def open_sums(node: Node) -> Value | None:
 
 def _is_convolved(x: Value) -> bool:
     """With or without a bias."""
-    if x.producer and x.producer.op is ops.Add:
-        x = x.producer.inputs[0]
-    return bool(x.producer and x.producer.op in ops.CONVOLUTIONS)
+    terms = x.producer.inputs if x.producer and x.producer.op is ops.Add else [x]
+    return any(term.producer and term.producer.op in ops.CONVOLUTIONS for term in terms)

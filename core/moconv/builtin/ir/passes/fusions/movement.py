@@ -5,6 +5,7 @@ from moconv.builtin.ir.passes.barriers import barrier, behind_barrier
 from moconv.builtin.ir.passes.neighbours import is_constant, producers
 from moconv.builtin.ir.passes.placement import guard
 from moconv.graph import Node, Value
+from moconv.graph.dims import may_equal
 from moconv.ops.checks import known_axes
 from moconv.plugin import op_replacement
 
@@ -49,6 +50,25 @@ def rejoined_parts(node: Node) -> Value | None:
     if split and split.op is ops.Split and sources.count(split) == len(node.inputs):
         return behind_barrier(node, node.inputs[0])
     return None
+
+
+@op_replacement("ir.repeated-repeats", ops.Broadcast, ops.Concat, **guard())
+def repeated_repeats(node: Node) -> Value | None:
+    """Puts a barrier between two repetitions of an image that may have one channel.
+
+    If the first has other readers, the second takes it for channels last, and mixes up its axes.
+    """
+    x, (y,) = node.inputs[0], node.outputs
+    if not (_repeats(node) and x.rank == y.rank and x.rank in (4, 5) and may_equal(x.dims[1], 1)):
+        return None
+    return behind_barrier(node, x) if any(map(_repeats, producers(x))) else None
+
+
+def _repeats(node: Node) -> bool:
+    """The runtime makes a Broadcast or a Tile of a Concat that has only one input, repeated."""
+    if node.op is ops.Concat:
+        return len(set(node.inputs)) == 1
+    return node.op in (ops.Broadcast, ops.Tile)
 
 
 @op_replacement("ir.reduced-views", *ops.REDUCTIONS, **guard(after=["ir.computed-axes"]))

@@ -1,11 +1,10 @@
 """Softmax, norms and rotary embeddings that are spelled out in unusual ways."""
 
 from moconv import ops
-from moconv.builtin.ir.passes.barriers import barrier, behind_barrier
+from moconv.builtin.ir.passes.barriers import before_barrier, behind_barrier
 from moconv.builtin.ir.passes.neighbours import MOST_STEPS
 from moconv.builtin.ir.passes.placement import guard
 from moconv.graph import Graph, Node, Op, Value
-from moconv.graph.builder import build
 from moconv.graph.dims import may_equal
 from moconv.plugin import body_replacement
 
@@ -20,7 +19,7 @@ def dropped_axes(graph: Graph) -> Graph:
     for node in graph.nodes_of(ops.ReduceSum, ops.ReduceMean, ops.ReduceMax):
         x, (y,) = node.inputs[0], node.outputs
         if y.type.is_float and 0 < y.rank < x.rank and _is_broadcast(y, x.rank, graph):
-            changes[y] = barrier(build(node.op, node.inputs, node.attributes)[0])
+            changes[y] = before_barrier(node)
     return graph.substitute(changes)
 
 
