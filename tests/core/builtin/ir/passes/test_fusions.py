@@ -5,7 +5,7 @@ import pytest
 
 from moconv import ops
 from moconv.graph import types
-from moconv.lowerings.basics import cast, pad_axis, slice_axis
+from moconv.lowerings.basics import cast, move_axis, pad_axis, slice_axis
 from moconv.testing import assert_close, computed, model_of, normal, read, run, tensor
 from tests.support.against_onnx import check_ops, model_on
 from tests.support.runtime import CORE
@@ -231,6 +231,40 @@ def test_a_shared_repetition_of_one_channel_that_is_repeated_again(by_concat):
         return [thrice(rows, 1), ops.Tanh(rows) * rows]
 
     check_ops(build, (4, 1, 1, 4))
+
+
+@pytest.mark.parametrize("order", [[1, 2, 0], [2, 1, 0], [-3, 2, -1], [-1, -3, -2]])
+@pytest.mark.parametrize("axis", [1, 3])
+def test_channels_that_are_shuffled_before_a_convolution(order, axis):
+    def build(x):
+        shuffled = move_axis(ops.Gather(x, order, axis), axis, 1)
+        return ops.Convolution(shuffled * normal(3, 1, 1), normal(2, 3, 1, 1))
+
+    check_ops(build, (2, 3, 3, 3))
+
+
+def convolved_channels_last(x):
+    return ops.Convolution(ops.Transpose(x, [0, 3, 1, 2]), normal(2, x.dims[-1], 1, 2))
+
+
+@pytest.mark.parametrize("compute", [ops.Divide, lambda x, _: ops.MVN(x, [-1], eps=1e-3)])
+def test_a_channels_last_tensor_that_is_convolved_and_computed_on_as_a_matrix(compute):
+    def build(x, divisor):
+        x = ops.Tanh(x) * x
+        return [convolved_channels_last(x), compute(ops.Reshape(x, [-1, 8]), divisor)]
+
+    check_ops(build, (2, 3, 5, 8), (8,))
+
+
+def test_a_convolved_tensor_whose_first_image_is_returned_at_a_batch_of_one():
+    x = tensor("x", 3, 9, 6, 3)
+    y = x * normal(3) + 0.5
+    ir = read(model_of([x], [ops.Gather(y, 0, 0), convolved_channels_last(y)]))
+    ir.reshape([1, 9, 6, 3])
+    _, got = run(ir, [normal(1, 9, 6, 3)])
+    images, kernels = normal(1, 9, 6, 3) * normal(3) + 0.5, normal(2, 3, 1, 2)[:, :, 0]
+    windows = np.stack([images[:, :, :-1], images[:, :, 1:]], -1)
+    assert_close(got, np.einsum("nhwck,ock->nohw", windows, kernels))
 
 
 def test_a_prelu_by_hand_after_a_reduction():

@@ -10,11 +10,12 @@ from moconv.builtin.ir.passes.neighbours import (
     producers,
     with_constant,
 )
+from moconv.builtin.ir.passes.origins import from_data
 from moconv.builtin.ir.passes.placement import expansion, guard
-from moconv.graph import Node, Range, Value
+from moconv.graph import Graph, Node, Range, Value
 from moconv.graph.dims import bounds, normal_axis, static
 from moconv.ops.checks import known_axes
-from moconv.plugin import op_replacement
+from moconv.plugin import body_replacement, op_replacement
 from moconv.source import reachable
 
 
@@ -92,6 +93,41 @@ def split_convolutions(node: Node) -> Value | None:
     if parts == list(split.outputs) and axes == (1, 1) and are_alike:
         return None
     return behind_barrier(node, node.inputs[0])
+
+
+@body_replacement("ir.shuffled-channels", **expansion())
+def shuffled_channels(graph: Graph) -> Graph:
+    """A Gather that may reorder channels takes its indices as a matrix, unless it swaps pairs.
+
+    The runtime reorders the next convolution's weights in the same way, rather than the opposite.
+    """
+    if not graph.nodes_of(ops.Convolution):
+        return graph
+    gathers = [node for node in graph.nodes_of(ops.Gather) if _may_shuffle(node)]
+    data = from_data(graph) if gathers else set()
+    changes = {}
+    for node in gathers:
+        x, indices, axis = node.inputs
+        if indices not in data:
+            y = ops.Gather(x, ops.Unsqueeze(indices, [0]), axis)
+            changes[node.outputs[0]] = ops.Squeeze(y, known_axes(axis, x.rank))
+    return graph.substitute(changes)
+
+
+def _may_shuffle(gather: Node) -> bool:
+    x, indices, axis = gather.inputs
+    if x.rank < 3 or indices.rank != 1 or gather.attributes["batch_dims"]:
+        return False
+    if (
+        not isinstance(count := indices.dims[0], int)
+        or x.dims[known_axes(axis, x.rank)[0]] != count
+    ):
+        return False
+    if not indices.tensor:
+        return True
+    order = indices.ints("the indices")
+    only_swaps = all(0 <= at < count and order[at] == place for place, at in enumerate(order))
+    return len(set(order)) == count and not only_swaps
 
 
 @op_replacement("ir.open-sums", ops.Add, **guard())
