@@ -58,6 +58,12 @@ def convert(
     compress_to_fp16: Annotated[
         bool, Flag(_FILES, "Store weights as float16 where they fit.", type=bool)
     ] = False,
+    compress_weights: Annotated[
+        str | None, Flag(_FILES, "Store matrices and embeddings as integers.", "int8|int4")
+    ] = None,
+    group_size: Annotated[
+        int | None, Flag(_FILES, "Weights that share a scale.  [default: 128 for int4]", "N", int)
+    ] = None,
     float64_as_float32: Annotated[
         bool, Flag(_FILES, "Accept that OpenVINO computes float64 in float32.", type=bool)
     ] = False,
@@ -130,10 +136,11 @@ def convert(
     given = [x for x in (model, input_model, saved_model_dir, input_meta_graph) if x is not None]
     if len(given) != 1:
         raise UsageError("name one model, as in: moconv convert model.onnx")
+    saving = SaveOptions(compress_to_fp16, float64_as_float32, compress_weights, group_size)
     job = pipeline.Job(
         given[0],
         framework,
-        Options(static_shape, frontend_options, SaveOptions(compress_to_fp16, float64_as_float32)),
+        Options(static_shape, frontend_options, saving.checked()),
         parse_ends(input, input_shape, freeze_placeholder_with_value, output),
         preprocessing.Request(
             batch,

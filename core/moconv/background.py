@@ -1,13 +1,23 @@
-"""Writes a file on a second core, while the first reads and converts what comes next."""
+"""Work for other cores, while the first reads what comes next: converting, and writing."""
 
-from collections.abc import Iterator
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from queue import Queue
 from threading import Thread
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 _BATCH_SIZE = 256 * 1024
 _WAITING_BATCHES = 8
+_MOST_THREADS = 4
+"""More would wait for the one that reads, or for Python's lock."""
 
 
 class BackgroundFile:
@@ -73,3 +83,18 @@ def in_background(file: BinaryIO) -> Iterator[BackgroundFile]:
         background.flush()
     finally:
         background.stop()
+
+
+def in_parallel(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+    """`map` on several threads, which takes only a few items ahead of its reader."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        started: deque[Future[_Result]] = deque()
+        for item in items:
+            started.append(pool.submit(function, item))
+            if len(started) > 2 * threads:
+                yield started.popleft().result()
+        for future in started:
+            yield future.result()

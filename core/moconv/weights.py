@@ -83,7 +83,10 @@ def write_whole(file: BackgroundFile, tensor: Tensor, advance: Callable[[int], N
 def write_halved(file: BackgroundFile, tensor: Tensor, advance: Callable[[int], None]) -> bool:
     """Append a float32 tensor as float16, or nothing where float16 cannot hold it."""
     from moconv.compression import Halver
+    from moconv.compression.quantized import Part
 
+    if isinstance(tensor.data, Part):  # the levels were rounded for these very scales
+        return False
     start, halver = file.tell(), Halver(tensor.nbytes // 4)
     for piece in pieces(tensor.data):
         file.write(halver.convert(np.frombuffer(piece, "<f4")).data)

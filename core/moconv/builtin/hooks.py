@@ -18,11 +18,9 @@ def output_formats() -> list[OutputFormat]:
     script = Path(__file__).parent / "ir" / "runner.py"
     advice = 'Run: pip install ".[verify]"'
     runner = Runner("OpenVINO", script, advice, keeps_state=True, has_shortcuts=True)
-    return [
-        OutputFormat(
-            "ir", (".xml", ".bin"), lazy_function("moconv.builtin.ir.writer:write"), runner
-        )
-    ]
+    write = lazy_function("moconv.builtin.ir.writer:write")
+    decompress = lazy_function("moconv.builtin.ir.decompression:decompress")
+    return [OutputFormat("ir", (".xml", ".bin"), write, runner, decompress=decompress)]
 
 
 @hookimpl

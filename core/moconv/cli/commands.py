@@ -89,7 +89,7 @@ def convert(
 @click.option(
     "--reference", metavar="PATH", help="The Python or the folder that has the source's runtime."
 )
-@click.option("--tolerance", type=float, help="Relative.  [default: 1e-3; 2e-2 for float16]")
+@click.option("--tolerance", type=float, help="Relative.  [default: 1e-3; more if compressed]")
 @click.option("--seed", type=click.IntRange(0), help="For the random inputs.  [default: 0]")
 @options.plugin_option
 @click.pass_context

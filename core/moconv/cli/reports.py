@@ -19,6 +19,10 @@ _MOST_PORTS = 8
 
 def summary(model: Model, files: Sequence[Path], seconds: float) -> str:
     rows = [("wrote", str(file), size(file.stat().st_size)) for file in files]
+    if model.weight_counts:
+        written = sum(file.stat().st_size for file in files)
+        rows.append(("size", f"{size(model.origin.size)} before", f"{size(written)} after"))
+        rows += [("weights", kind, f"{count:,}") for kind, count in model.weight_counts.items()]
     for title, ports in (("input", model.inputs), ("output", model.outputs)):
         rows += [(title, port.name, port.describe()) for port in ports[:_MOST_PORTS]]
         if len(ports) > _MOST_PORTS:

@@ -3,7 +3,7 @@
 import numkong
 import numpy as np
 
-from moconv import ops
+from moconv.compression.selection import from_elements
 from moconv.graph import Array, Graph, Value
 
 _FEW = 8
@@ -16,14 +16,10 @@ _INFINITY = 0x7C00
 
 def shape_arithmetic_constants(graph: Graph) -> set[Value]:
     """Constants in arithmetic on sizes alone, where rounding would move coordinates."""
-    from_data = set(graph.inputs)
-    steering: set[Value] = set()
-    for node in graph.nodes:
-        if node.op is not ops.ShapeOf and not from_data.isdisjoint(node.inputs):
-            from_data.update(node.outputs)
-        elif node.op.elementwise and any(value.producer for value in node.inputs):
-            steering.update(value for value in node.inputs if value.tensor)
-    return steering
+    data = from_elements(graph)
+    arithmetic = (x for x in graph.nodes if x.op.elementwise and data.isdisjoint(x.outputs))
+    computed = (node for node in arithmetic if any(value.producer for value in node.inputs))
+    return {value for node in computed for value in node.inputs if value.tensor}
 
 
 class Halver:

@@ -1,6 +1,6 @@
 """A converted model, and how it is saved."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
@@ -31,6 +31,11 @@ class Origin(NamedTuple):
     edges: Edges | None = None
     temporary_folder: object = None
 
+    @property
+    def size(self) -> int:
+        """The bytes of all its files."""
+        return sum(file.stat().st_size for file in self.files)
+
 
 class Model:
     """A converted graph. Its weights are still in the source files, until `save` copies them."""
@@ -51,6 +56,8 @@ class Model:
         self.notes = notes
         self.options = options
         self.origin = origin
+        self.weight_counts: Mapping[str, int] = {}
+        """After a save with `compress_weights`: how many are `int4`, `int8` and `unchanged`."""
         self._formats = registry.output_formats
         self._passes = passes
         self._destination = destination
@@ -67,13 +74,22 @@ class Model:
         return [Port(name, value.type, value.shape) for name, value in named if name not in hidden]
 
     def save(
-        self, path: str | PathLike[str] | None = None, *, compress_to_fp16: bool | None = None
+        self,
+        path: str | PathLike[str] | None = None,
+        *,
+        compress_to_fp16: bool | None = None,
+        compress_weights: str | None = None,
+        group_size: int | None = None,
     ) -> list[Path]:
         """Write to a model file or into a folder, and return the paths of the files.
 
         An option that is left out is as `convert` was told.
         """
-        options = self.options.save.updated(compress_to_fp16=compress_to_fp16)
+        options = self.options.save.updated(
+            compress_to_fp16=compress_to_fp16,
+            compress_weights=compress_weights,
+            group_size=group_size,
+        )
         if path is None:
             path = self._destination.path(self.name, [x.suffixes[0] for x in self._formats])
         format, main = find_output(Path(path), self.name, self._formats)
@@ -118,8 +134,16 @@ class Model:
         paths: Sequence[Path],
         options: SaveOptions,
     ) -> None:
-        watcher = self._passes.watcher
-        watcher.begin("write", sum(file.stat().st_size for file in self.origin.files))
+        watcher, size = self._passes.watcher, self.origin.size
+        self.weight_counts = {}
+        if options.compress_weights:
+            from moconv.compression.integers import compress
+
+            if format.decompress is None:
+                raise UsageError(f"the plugin that writes {format.name} cannot compress weights")
+            graph, self.weight_counts, saved = compress(graph, options, format.decompress)
+            size -= saved
+        watcher.begin("write", size)
         format.write(
             graph, self.name, *files, paths=paths, options=options, advance=watcher.advance
         )

@@ -102,10 +102,26 @@ class SaveOptions(NamedTuple):
     compress_to_fp16: bool = False
     float64_as_float32: bool = False
     """The user accepts that a runtime computes in float32 where the model asks for float64."""
+    compress_weights: str | None = None
+    """`int8` or `int4`."""
+    group_size: int | None = None
 
     def updated(self, **given: Any) -> SaveOptions:
         """With each option that is not None."""
-        return self._replace(**{name: x for name, x in given.items() if x is not None})
+        return self._replace(**{name: x for name, x in given.items() if x is not None}).checked()
+
+    def checked(self) -> SaveOptions:
+        """The same options, unless they make no sense."""
+        kind, size = self.compress_weights, self.group_size
+        if kind not in (None, "int8", "int4"):
+            raise UsageError(f"--compress-weights takes int8 or int4, not {kind!r}")
+        if size is not None and kind is None:
+            raise UsageError("--group-size needs --compress-weights int8 or int4")
+        if size is not None and not (
+            isinstance(size, int) and size >= 16 and size.bit_count() == 1
+        ):
+            raise UsageError(f"--group-size takes a power of two from 16 up, not {size!r}")
+        return self
 
 
 class OutputFormat(NamedTuple):
@@ -121,3 +137,6 @@ class OutputFormat(NamedTuple):
     runner: Runner | None = None
     optional: int = 0
     """How many of the last files exist only if something is written to them."""
+    decompress: Callable[..., Any] | None = None
+    """Takes a `compression.quantized.Quantized` and its `Use`, and builds the floats that it stands
+    for. The format's passes have run by then. Without it, `compress_weights` is refused."""

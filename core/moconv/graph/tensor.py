@@ -73,6 +73,17 @@ class Tensor:
             Tensor(self.type, self.shape, Scaled(self, factors.tobytes())) if self.nbytes else self
         )
 
+    def sliced(self, start: int, stop: int) -> "Tensor":
+        """Some entries of its first axis, which must be of whole bytes."""
+        step, data = self.nbytes // self.shape[0], self.data
+        offset, size = start * step, (stop - start) * step
+        part: Data = (
+            data._replace(offset=data.offset + offset, size=size)
+            if isinstance(data, FileRange)
+            else self._whole()[offset : offset + size]
+        )
+        return Tensor(self.type, (stop - start, *self.shape[1:]), part)
+
     def read(self) -> Array:
         """The elements as an array, which loads a tensor that was left in its file.
 

@@ -18,6 +18,8 @@ _Measure: TypeAlias = Callable[[str, Array, Array, float], Difference]
 
 _TENSORS_AT_ONCE = 300
 _DEFAULT_SETTINGS_TOLERANCE = 0.05
+_COMPRESSED_TOLERANCES = {"int8": 0.15, "int4": 0.6}
+"""By the norm. An output that has nothing to do with the right one is off by 1.4."""
 _NUDGE_SHARE = 0.01
 """Of the tolerance. A model that turns so small a change into a mismatch amplifies rounding too."""
 _BFLOAT16_NUDGE = 2**-7
@@ -74,17 +76,25 @@ def verify(
         saved = converted.save(to if is_kept else folder)[0]
         trial = Trial(converted, saved, registry, inputs, seed, reference)
         if tolerance is None:
-            is_halved = any(x.dtype == "f2" for x in trial.feed.values())
-            tolerance = 2e-2 if is_halved or options.get("compress_to_fp16") else 1e-3
-        result = _compared(trial, converted, expected, tolerance)
+            tolerance = _suitable_tolerance(converted, trial)
+        measure = compare_by_norm if converted.options.save.compress_weights else compare
+        result = _compared(trial, converted, expected, measure, tolerance)
     if any(x.is_fault for x in result.outputs) and expected is None and not converted.graph.states:
         names = [port.name for port in converted.outputs]
-        return result._replace(culprit=_culprit(trial, options, names, tolerance))
+        return result._replace(culprit=_culprit(trial, options, names, measure, tolerance))
     return result
 
 
+def _suitable_tolerance(model: Model, trial: Trial) -> float:
+    saving = model.options.save
+    if saving.compress_weights:
+        return _COMPRESSED_TOLERANCES[saving.compress_weights]
+    is_halved = any(x.dtype == "f2" for x in trial.feed.values())
+    return 2e-2 if is_halved or saving.compress_to_fp16 else 1e-3
+
+
 def _compared(
-    trial: Trial, model: Model, expected: Arrays | None, tolerance: float
+    trial: Trial, model: Model, expected: Arrays | None, measure: _Measure, tolerance: float
 ) -> Verification:
     if expected is None:
         source, wanted = trial.reference.name, trial.start()
@@ -103,7 +113,7 @@ def _compared(
         own = {name: measure(name, y, wanted[name], allowed) for name, y in moved.items()}
         return [x._replace(is_amplified=_explains(own.get(x.name), x)) for x in found]
 
-    exact = differences(trial.ours(), compare, tolerance, tolerance * _NUDGE_SHARE)
+    exact = differences(trial.ours(), measure, tolerance, tolerance * _NUDGE_SHARE)
     loose, by_default = max(tolerance, _DEFAULT_SETTINGS_TOLERANCE), []
     if trial.runtime.has_shortcuts:
         got = trial.ours(default_settings=True)
@@ -118,7 +128,11 @@ def _explains(own: Difference | None, ours: Difference) -> bool:
 
 
 def _culprit(
-    trial: Trial, options: Mapping[str, Any], outputs: Sequence[str], tolerance: float
+    trial: Trial,
+    options: Mapping[str, Any],
+    outputs: Sequence[str],
+    measure: _Measure,
+    tolerance: float,
 ) -> Culprit | None:
     def ours(names: Sequence[str]) -> dict[str, Array]:
         """A tensor that cannot be an output, such as a list, is passed over."""
@@ -134,7 +148,7 @@ def _culprit(
         wanted = trial.theirs(names[start : start + _TENSORS_AT_ONCE])
         got = ours(list(wanted))
         for name in (name for name in wanted if name in got):
-            difference = compare(name, got[name], wanted[name], tolerance)
+            difference = measure(name, got[name], wanted[name], tolerance)
             if not difference.is_within_tolerance:
                 return Culprit(producers[name].label, producers[name].operator, difference)
     return None

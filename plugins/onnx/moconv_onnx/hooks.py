@@ -27,7 +27,10 @@ def output_formats() -> Iterable[OutputFormat]:
     script = Path(__file__).parent / "output" / "runner.py"
     advice = "Run: pip install onnxruntime"
     runner = Runner("onnxruntime", script, advice, keeps_state=True, has_shortcuts=True)
-    yield OutputFormat("onnx", (".onnx", ".onnx.data"), write, runner, optional=1)
+    decompress = lazy_function("moconv_onnx.output.decompression:decompress")
+    yield OutputFormat(
+        "onnx", (".onnx", ".onnx.data"), write, runner, optional=1, decompress=decompress
+    )
 
 
 @hookimpl

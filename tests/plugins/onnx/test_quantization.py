@@ -98,6 +98,19 @@ def test_weights_stay_compressed(dtype, granularity, has_zero):
     assert min(whole) == 48 * 32 // (2 if dtype in (int4, uint4) else 1) and max(whole) <= 48 * 32
 
 
+@pytest.mark.parametrize(("dtype", "block"), [(uint4, 48), (np.uint8, 22)])
+def test_blocks_whose_size_is_no_power_of_two(dtype, block):
+    draw = np.random.default_rng(0).integers
+    constants = {"w": draw(0, 16, (3 * block, 272)).astype(dtype), "scale": normal(3, 272)}
+    constants["zero"] = draw(0, 16, (3, 272)).astype(dtype)
+    nodes = [
+        node("DequantizeLinear", list(constants), ["real"], axis=0, block_size=block),
+        node("MatMul", ["x", "real"], ["y"]),
+    ]
+    feed = {"x": normal(1, 3 * block)}
+    check(model_of(nodes, feed, constants=constants), feed)
+
+
 @pytest.mark.parametrize("axis", [0, 1])
 @pytest.mark.parametrize("user", ["first factor", "Gather", "Conv", "Cast"])
 def test_scales_on_either_axis_of_any_weights(user, axis):

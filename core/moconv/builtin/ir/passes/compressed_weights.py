@@ -6,6 +6,7 @@ from moconv.builtin.ir.passes.neighbours import readers
 from moconv.builtin.ir.passes.placement import guard
 from moconv.graph import Graph, Node, Value
 from moconv.graph.builder import unfolded
+from moconv.graph.dims import static
 from moconv.plugin import body_replacement
 
 _SCALING = (ops.Add, ops.Subtract, ops.Multiply, ops.Divide)
@@ -14,9 +15,9 @@ _SCALING = (ops.Add, ops.Subtract, ops.Multiply, ops.Divide)
 @body_replacement("ir.compressed-weights", **guard(after=["ir.added-axes"]))
 def compressed_weights(graph: Graph) -> Graph:
     """Has 4- and 8-bit weights expanded as the model compiles, if their scales lie on other axes
-    than usual.
+    than usual, or their groups' size is no power of two.
 
-    The runtime takes the scales to lie along the output channels, whichever axis they have.
+    The runtime takes the scales to lie along the output channels, and misreads such groups.
     """
     changes = {}
     for node in graph.nodes_of(ops.Convert):
@@ -53,6 +54,9 @@ def _is_read_rightly(y: Value, graph: Graph) -> bool:
         channels, groups = (0, 1) if rows == 0 else (len(stored) - 1, 0)
         allowed = [{channels}, {channels, groups}] if len(stored) == 3 else [{channels}]
         if stored[channels] != y.dims[rows] or not all(axes in allowed for axes in layouts):
+            return False
+        members = static(stored[2 if rows == 0 else 1 :]) or (1,)
+        if any(len(axes) > 1 for axes in layouts) and members[0].bit_count() > 1:
             return False
     return True
 

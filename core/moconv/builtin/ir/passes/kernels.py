@@ -155,6 +155,18 @@ def idle_repeats(node: Node) -> Value | None:
     return unsqueeze(x, range(y.rank - x.rank))
 
 
+@op_replacement("ir.widening-repeats", ops.Broadcast, **expansion(after=["ir.idle-repeats"]))
+def widening_repeats(node: Node) -> Value | None:
+    """A Broadcast that adds axes to what may be an image of one channel gets an Unsqueeze first.
+
+    The runtime takes the sizes of such an image in the order of channels last.
+    """
+    (x, target), (y,) = node.inputs, node.outputs
+    if not (x.producer and 3 <= x.rank < y.rank and may_equal(x.dims[1], 1)):
+        return None
+    return ops.Broadcast(unsqueeze(x, range(y.rank - x.rank)), target, **node.attributes)
+
+
 @op_replacement("ir.batched-gathers", ops.Gather, **expansion())
 def batched_gathers(node: Node) -> Value | None:
     """Gather with `batch_dims` becomes a plain one, in which the batch joins the axis.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from moconv import ops
-from moconv.graph import Value, types
+from moconv.graph import Node, Value, types
 from moconv.graph.dims import normal_axis
 from moconv.lowerings.basics import cast, move_axis, size, transpose, vector
 from moconv_onnx.output.native import form, long, native, natives, refused, wide
@@ -18,6 +18,10 @@ def _indices(x: Value) -> Value:
 @form(ops.Gather)
 def gather(x: Value, indices: Value, axis: Value, *, batch_dims: int) -> Value:
     at = normal_axis(axis.ints("the axis")[0], x.rank)
+    if not (at or batch_dims) and (table := x.producer) and _has_a_grid_for_each_row(table):
+        parts = (native("Gather", part, _indices(indices)) for part in table.inputs)
+        levels, scale, zero = (native("Cast", y, type=x.type, to=x.type) for y in parts)
+        return native("Mul", native("Sub", levels, zero), scale)
     if not batch_dims:
         return native("Gather", x, _indices(indices), axis=at)
     y = ops.GatherND(
@@ -28,6 +32,14 @@ def gather(x: Value, indices: Value, axis: Value, *, batch_dims: int) -> Value:
         range(indices.rank, indices.rank + at - batch_dims),
     )
     return transpose(y, [*range(batch_dims), *passed, *picked, *range(passed.stop, y.rank)])
+
+
+def _has_a_grid_for_each_row(node: Node) -> bool:
+    """onnxruntime would dequantize such a table whole in every call, so its rows go first."""
+    if node.op is not ops.Dequantize or node.inputs[0].type.bits != 8:
+        return False
+    levels = node.inputs[0]
+    return all(x.rank == levels.rank and x.dims[0] == levels.dims[0] for x in node.inputs)
 
 
 @form(ops.GatherElements)

@@ -5,9 +5,10 @@ import pytest
 
 from moconv import ops
 from moconv.graph import types
-from moconv.lowerings.basics import cast, move_axis, pad_axis, slice_axis
+from moconv.lowerings.basics import cast, move_axis, pad_axis, size, slice_axis, vector
 from moconv.testing import assert_close, computed, model_of, normal, read, run, tensor
 from tests.support.against_onnx import check_ops, model_on
+from tests.support.bfloat16 import check_in_bfloat16
 from tests.support.runtime import CORE
 
 BOXES = np.float32([[0, 0, 3, 3], [1, 1, 4, 4]])
@@ -241,6 +242,36 @@ def test_channels_that_are_shuffled_before_a_convolution(order, axis):
         return ops.Convolution(shuffled * normal(3, 1, 1), normal(2, 3, 1, 1))
 
     check_ops(build, (2, 3, 3, 3))
+
+
+@pytest.mark.parametrize("spatial", [(5,), (5, 6)])
+def test_one_channel_of_a_transposed_convolution_that_is_repeated_along_a_new_axis(spatial):
+    def build(x):
+        y = ops.ConvolutionBackpropData(x, normal(2, 1, *[3] * len(spatial)))
+        return ops.Broadcast(y, [3, 1, 3, *[1] * len(spatial)])
+
+    check_ops(build, (4, 2, *spatial))
+
+
+@pytest.mark.parametrize("is_depthwise", [False, True])
+@pytest.mark.parametrize(
+    "finish",
+    [lambda y: ops.ReLU(y) * normal(8, 1, 1) + normal(8, 1, 1), lambda y: ops.PReLU(y, normal(8))],
+)
+def test_a_constant_for_each_channel_of_a_single_pixel_in_bfloat16(finish, is_depthwise):
+    x, pixel = tensor("x", None, 8, None, None), normal(1, 8, 1, 1)
+    kernel = normal(8, 1, 1, 1, 1) if is_depthwise else normal(8, 8, 1, 1)
+    y = (ops.GroupConvolution if is_depthwise else ops.Convolution)(x, kernel)
+    ir = read(model_of([x], finish(y + normal(1, 8, 1, 1, seed=1))))
+    check_in_bfloat16(ir, [pixel], run(ir, [pixel]))
+
+
+def test_a_bias_on_axis_1_after_a_product_of_flattened_rows():
+    def build(x):
+        y = ops.Reshape(x, [-1, 10]) @ normal(10, 16)
+        return ops.Reshape(y, vector(size(x, 0), 8, size(x, 2), 16)) + normal(1, 8, 1, 1)
+
+    check_ops(build, (2, 8, 12, 10), open_axes=[0, 2])
 
 
 def convolved_channels_last(x):

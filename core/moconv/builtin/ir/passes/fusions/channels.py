@@ -7,7 +7,11 @@ from moconv.builtin.ir.passes.barriers import behind_barrier
 from moconv.builtin.ir.passes.neighbours import is_constant, passed_on, readers
 from moconv.builtin.ir.passes.placement import guard
 from moconv.graph import Graph, Node, Range, Value
+from moconv.graph.dims import may_equal, static
 from moconv.plugin import body_replacement
+
+_AFFINE = (ops.Add, ops.Subtract, ops.Multiply, ops.Divide, ops.BatchNormInference)
+"""With constants, the runtime takes these into a convolution's weights and bias."""
 
 
 @body_replacement("ir.mistaken-channels", **guard(after=["ir.computed-axes"]))
@@ -21,7 +25,7 @@ def mistaken_channels(graph: Graph) -> Graph:
     for layer in graph.nodes_of(ops.MatMul, *ops.REDUCTIONS):
         y = layer.outputs[0]
         if layer.op is ops.MatMul:
-            axes = [1] if y.rank >= 4 and is_constant(layer.inputs[1]) else []
+            axes = [1] if is_constant(layer.inputs[1]) and _rank_when_fused(y, graph) >= 4 else []
             axes += [y.rank - 1] if y.rank and isinstance(y.dims[-1], Range) else []
         else:
             axes = [0, 1] if layer.inputs[0].rank == 3 and y.type.is_float else []
@@ -29,6 +33,37 @@ def mistaken_channels(graph: Graph) -> Graph:
             if any(axis in axes for c in node.inputs for axis in _axes_of_constant(c, node)):
                 changes[node.outputs[0]] = behind_barrier(node, x)
                 break
+    return graph.substitute(changes)
+
+
+def _rank_when_fused(y: Value, graph: Graph) -> int:
+    """The runtime drops the Reshapes to a matrix and back that PyTorch puts around a product."""
+    match readers(y, graph):
+        case [Node(op=ops.Reshape, outputs=[z])] if y.rank == 2 and z.dims[-1:] == y.dims[-1:]:
+            return z.rank
+    return y.rank
+
+
+@body_replacement("ir.single-pixels", **guard())
+def single_pixels(graph: Graph) -> Graph:
+    """Puts a barrier between a convolution's activation and a constant for each channel,
+    where open sizes may leave one pixel of one image.
+
+    In bfloat16 the runtime then skips the fused constant, or fails.
+    """
+    changes = {}
+    for layer in graph.nodes_of(ops.Convolution, ops.GroupConvolution):
+        (y,) = layer.outputs
+        if static(y.shape) or not all(may_equal(size, 1) for size in (y.dims[0], *y.dims[2:])):
+            continue
+        is_affine = True
+        while len(uses := readers(y, graph)) == 1 and (node := uses[0]) and _may_fuse(node):
+            has_weights = any(1 in _axes_of_constant(c, node) for c in node.inputs)
+            is_affine &= node.op in _AFFINE and all(x is y or is_constant(x) for x in node.inputs)
+            if has_weights and not is_affine and node.op is not ops.FakeQuantize:
+                changes[node.outputs[0]] = behind_barrier(node, y)
+                break
+            (y,) = node.outputs
     return graph.substitute(changes)
 
 
