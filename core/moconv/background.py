@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING, BinaryIO, TypeVar
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-_Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 _BATCH_SIZE = 256 * 1024
 _WAITING_BATCHES = 8
-_MOST_THREADS = 4
+_MOST_THREADS = 3
 """More would wait for the one that reads, or for Python's lock."""
 
 
@@ -85,16 +84,16 @@ def in_background(file: BinaryIO) -> Iterator[BackgroundFile]:
         background.stop()
 
 
-def in_parallel(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
-    """`map` on several threads, which takes only a few items ahead of its reader."""
+def in_parallel(jobs: Iterable[Callable[[], _Result]]) -> Iterator[_Result]:
+    """Their results in order, from several threads. Only a few are taken ahead of the reader."""
     from concurrent.futures import ThreadPoolExecutor
 
     threads = min(os.cpu_count() or 1, _MOST_THREADS)
-    with ThreadPoolExecutor(threads) as pool:
-        started: deque[Future[_Result]] = deque()
-        for item in items:
-            started.append(pool.submit(function, item))
-            if len(started) > 2 * threads:
-                yield started.popleft().result()
-        for future in started:
-            yield future.result()
+    pool = ThreadPoolExecutor(threads)  # its threads end once it is dropped
+    started: deque[Future[_Result]] = deque()
+    for job in jobs:
+        started.append(pool.submit(job))
+        if len(started) > threads + 1:
+            yield started.popleft().result()
+    while started:
+        yield started.popleft().result()

@@ -11,6 +11,7 @@ import numpy as np
 from moconv.errors import ConversionError
 from moconv.graph import Array, ElementType, types
 
+USE_WHOLE_ROWS = "Use --compress-weights int8 without a group size."
 _LEAST_SCALE = 2.0**-120
 """Its reciprocal is finite."""
 _FAINT_HALF = 2.0**-22
@@ -18,10 +19,11 @@ _FAINT_HALF = 2.0**-22
 
 
 class Grid(NamedTuple):
-    """Both are [groups, 1, columns]. The scales are float32, already rounded to their own type."""
+    """The arrays are [groups, 1, columns]. `scale` is `stored_scale` in float32."""
 
     scale: Array
     zero: Array
+    stored_scale: Array
     faint: int
     """How many more of the scales are too small for their type than are not."""
 
@@ -50,11 +52,12 @@ def fitted(low: Array, high: Array, level_type: ElementType, scale_type: Element
     low, high, top = np.minimum(low, 0), np.maximum(high, 0), level_type.limits[1]
     _check_size(float(np.maximum(-low.min(), high.max())), scale_type)
     exact = (high - low) / np.float32(top)
-    scale, faint = np.maximum(exact, np.float32(_LEAST_SCALE)), 0
+    stored, faint = np.maximum(exact, np.float32(_LEAST_SCALE)), 0
     if scale_type is types.f16:
-        scale = _up_to_float16(scale)
+        stored = _up_to_float16(stored)
         faint = int(np.count_nonzero(exact) - 2 * np.count_nonzero(exact >= _FAINT_HALF))
-    return Grid(scale, np.rint(-low / scale), faint)
+    scale = as_float32(stored)
+    return Grid(scale, np.rint(-low / scale), stored, faint)
 
 
 def _check_size(largest: float, scale_type: ElementType) -> None:
@@ -64,7 +67,7 @@ def _check_size(largest: float, scale_type: ElementType) -> None:
     if scale_type is types.f16 and largest < 1e38:
         raise ConversionError(
             f"they reach {largest:.3g}, which is too large for float16 scales",
-            advice="Use --compress-weights int8 without a group size.",
+            advice=USE_WHOLE_ROWS,
         )
     raise ConversionError(
         "they hold NaN, infinity or a number next to it, which integers cannot stand for",
@@ -78,7 +81,7 @@ def _up_to_float16(scale: Array) -> Array:
     numkong.astype(scale, "float16", out=halves)
     bits = halves.view(np.uint16)
     bits += as_float32(halves) < scale
-    return as_float32(halves)
+    return halves
 
 
 def levels(groups: Array, grid: Grid, type: ElementType) -> bytes:

@@ -6,7 +6,8 @@ from math import gcd, prod
 from typing import NamedTuple, TypeAlias
 
 from moconv import ops
-from moconv.compression.quantized import Part, Quantized, Scheme
+from moconv.compression.quantized import Part, Quantized
+from moconv.compression.rounding import Rounder, Scheme, Weight
 from moconv.compression.selection import Use, weight_uses
 from moconv.formats import SaveOptions
 from moconv.graph import Graph, Node, Tensor, Value, bodies, types
@@ -29,17 +30,15 @@ class Compressed(NamedTuple):
 
 def compress(graph: Graph, options: SaveOptions, decompress: Decompress) -> Compressed:
     """Nothing is read yet: the integers are computed as the writer asks for them."""
-    uses = list(_all_uses(graph, is_at_end=True))
+    uses = list(_all_uses(graph, is_at_end=True))[::-1]
     delicate = {use.key for use, is_last in uses if is_last or use.node.op is ops.Gather}
     tables = {use.key for use, _ in uses if use.node.op is ops.Gather}
-    weights = {
-        use.key: Quantized(
-            use.name or use.node.origin or "weights",
-            use.tensor,
-            _scheme(use, options, use.key in delicate, use.key in tables),
-        )
-        for use, _ in reversed(uses)
-    }
+    planned: dict[object, Weight] = {}
+    for use, _ in uses:
+        scheme = _scheme(use, options, use.key in delicate, use.key in tables)
+        planned.setdefault(use.key, Weight(use.name or use.node.origin or "", use.tensor, scheme))
+    rounder = Rounder(list(planned.values()))
+    weights = {key: Quantized(weight, rounder) for key, weight in planned.items()}
 
     def rewritten(body: Graph) -> Graph:
         inputs: dict[Node, list[Value]] = {}
@@ -50,12 +49,12 @@ def compress(graph: Graph, options: SaveOptions, decompress: Decompress) -> Comp
         return body.substitute({node.outputs[0]: y for node, y in again.items()})
 
     result = in_all_graphs(graph, rewritten)
-    saved = sum(x.source.nbytes - x.levels.nbytes for x in weights.values())
+    saved = sum(x.weight.source.nbytes - x.levels.nbytes for x in weights.values())
     return Compressed(result, _counts(result), saved)
 
 
 def _all_uses(graph: Graph, is_at_end: bool) -> Iterator[tuple[Use, bool]]:
-    """Each with whether it is a last layer: one that no other layer with weights follows."""
+    """From last to first, each with whether it is a last layer: one that no other use follows."""
     uses: dict[Node, list[Use]] = {}
     for use in weight_uses(graph):
         uses.setdefault(use.node, []).append(use)

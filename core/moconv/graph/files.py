@@ -110,14 +110,14 @@ class FileRange(NamedTuple):
             file.seek(self.offset)
             return b"".join(self._checked([file.read(self.size)]))
 
-    def pieces(self) -> Iterator[bytes]:
-        return iter(self._checked(self._unchecked_pieces()))
+    def pieces(self, step: int = PIECE_SIZE) -> Iterator[bytes]:
+        return iter(self._checked(self._unchecked_pieces(step)))
 
-    def _unchecked_pieces(self) -> Iterator[bytes]:
+    def _unchecked_pieces(self, step: int) -> Iterator[bytes]:
         with self.file.open() as file:
             file.seek(self.offset)
-            for at in range(0, self.size, PIECE_SIZE):
-                size = min(PIECE_SIZE, self.size - at)
+            for at in range(0, self.size, step):
+                size = min(step, self.size - at)
                 if len(piece := file.read(size)) < size:
                     raise self.file.changed()
                 yield piece

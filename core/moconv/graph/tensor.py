@@ -91,10 +91,10 @@ class Tensor:
         """
         return _decoded(self._whole(), self.type, self.shape)
 
-    def rows(self, length: int) -> Iterator[Array]:
-        """The elements as `read` gives them, in matrices of a few whole rows of this length.
+    def rows(self, length: int, block_size: int = PIECE_SIZE // 4) -> Iterator[Array]:
+        """The elements as `read` gives them, in matrices of whole rows of this length.
 
-        Only one such block is in memory at a time.
+        Only one such block, of about `block_size` elements, is in memory at a time.
         """
         if not self.nbytes:
             return
@@ -102,14 +102,16 @@ class Tensor:
             raise ValueError(f"{list(self.shape)} has no rows of {length} elements")
         row_bits, left = length * self.type.bits, prod(self.shape) // length
         together = 8 // gcd(row_bits, 8)  # so many rows end at a byte's end
+        height, data = max(block_size // length // together, 1) * together, self.data
+        step = height * row_bits // 8
         held: list[bytes] = []
         size = 0
-        for piece in pieces(self.data):
+        for piece in data.pieces(step) if isinstance(data, FileRange) else pieces(data):
             held.append(piece)
             size += len(piece)
             count = min(size * 8 // row_bits, left)
             count -= count % together if count < left else 0
-            if count:
+            if count >= min(height, left):
                 block, end = b"".join(held), count * row_bits // 8
                 yield _decoded(block, self.type, (count, length))
                 held, size, left = [block[end:]] if end < size else [], size - end, left - count

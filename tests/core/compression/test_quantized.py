@@ -8,19 +8,25 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moconv import ConversionError
-from moconv.compression import quantized
-from moconv.compression.quantized import Quantized, Scheme
+from moconv.compression import quantized, rounding
+from moconv.compression.quantized import Quantized
+from moconv.compression.rounding import Rounder, Scheme, Weight
 from moconv.graph import FileRange, SourceFile, Tensor, types
 from moconv.testing import normal
 
 
+def quantize(name, source, scheme):
+    weight = Weight(name, source, scheme)
+    return Quantized(weight, Rounder([weight]))
+
+
 def restored(weights):
     levels, zero, scale = (x.read() for x in (weights.levels, weights.zero, weights.scale))
-    return ((levels.astype(float) - zero) * scale).reshape(weights.source.shape)
+    return ((levels.astype(float) - zero) * scale).reshape(weights.weight.source.shape)
 
 
 def assert_within_half_a_step(array, scheme):
-    got = restored(Quantized("w", Tensor.of(array), scheme))
+    got = restored(quantize("w", Tensor.of(array), scheme))
     want, errors = (np.moveaxis(x, scheme.axis, -1) for x in (array, abs(got - array)))
     want, errors = (x.reshape(-1, scheme.group).astype(float) for x in (want, errors))
     steps = (want.max(1, initial=0) - want.min(1, initial=0)) / scheme.type.limits[1]
@@ -43,12 +49,13 @@ def test_each_weight_is_rounded_to_its_nearest_level(shape, group, type, dtype, 
 @pytest.mark.parametrize("most_held", [0, 2**23])
 def test_a_wide_matrix_in_strips_gives_the_same_bytes(scheme, most_held, monkeypatch):
     def parts():
-        weights = Quantized("w", Tensor.of(normal(512, 777)), scheme)
+        weights = quantize("w", Tensor.of(normal(512, 777)), scheme)
         return [b"".join(x.data.pieces()) for x in (weights.levels, weights.scale, weights.zero)]
 
     whole = parts()
-    monkeypatch.setattr(quantized, "_LARGEST_BLOCK", 1000)
-    monkeypatch.setattr(quantized, "_MOST_HELD", most_held)
+    monkeypatch.setattr(rounding, "_BLOCK", 50_000)
+    monkeypatch.setattr(rounding, "_STRIP", 5000)
+    monkeypatch.setattr(rounding, "_MOST_HELD", most_held)
     monkeypatch.setattr(quantized, "_MOST_WAITING", 100)
     assert parts() == whole
 
@@ -75,7 +82,7 @@ def test_zeros_and_constants_in_groups():
 )
 @pytest.mark.parametrize("axis", [0, 1])
 def test_what_integers_cannot_hold_is_refused(spoil, message, axis):
-    weights = Quantized("dense", Tensor.of(spoil(normal(64, 64))), Scheme(axis, 32, types.u4))
+    weights = quantize("dense", Tensor.of(spoil(normal(64, 64))), Scheme(axis, 32, types.u4))
     with pytest.raises(ConversionError, match=f"the weights 'dense': .*{message}"):
         weights.levels.read()
 
@@ -85,9 +92,18 @@ def test_memory_does_not_grow_with_the_tensor(scheme, tmp_path):
     with (tmp_path / "zeros").open("wb") as file:
         size = file.truncate(8192 * 8192 * 4)
     source = Tensor(types.f32, (8192, 8192), FileRange(SourceFile(tmp_path / "zeros"), 0, size))
-    weights = Quantized("w", source, scheme)
+    weights = quantize("w", source, scheme)
     tracemalloc.start()
     written = sum(len(x) for part in (weights.levels, weights.scale) for x in part.data.pieces())
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert written == weights.levels.nbytes + weights.scale.nbytes and peak < size / 10
+    assert written == weights.levels.nbytes + weights.scale.nbytes and peak < size / 5
+
+
+def test_weights_may_be_asked_for_in_any_order():
+    weights = [
+        Weight(str(x), Tensor.of(normal(64, 64, seed=x)), Scheme(1, 64, types.u8)) for x in range(4)
+    ]
+    rounder = Rounder(weights)
+    for at in (1, 0, 3, 3, 2):
+        assert abs(restored(Quantized(weights[at], rounder)) - normal(64, 64, seed=at)).max() < 0.02

@@ -19,6 +19,7 @@ too little noise by chance."""
 _TOLERANCE = {"f32": 2e-4, "bf16": 0.05}
 _APPROXIMATION = 2**-20  # how far runtimes' polynomials for sigmoid and its kin are off
 _MARGIN = 3
+_PRODUCTS = ("convolution", "transposed_convolution", "matmul")
 _ROUNDING = {
     *ACTIVATIONS, "input", "add", "sub", "mul", "div", "sqrt", "cast", "convolution", "matmul",
     "transposed_convolution", "average_pool", "resize", "batch_norm", "layer_norm", "instance_norm",
@@ -40,25 +41,34 @@ def with_noise(program, amount, run):
     def number(value):
         return add("constant", value=value)
 
-    def wave(step):
+    def wave(x, rank):
         """Numbers between -1 and 1 that differ from place to place, even where the floats tie."""
-        phase = add("add", add("abs", step.name), number(1.0))
-        for axis in range(step.rank):
+        phase = add("add", add("abs", x), number(1.0))
+        for axis in range(rank):
             phase = add("cumsum", phase, axis=axis)
         return add("sin", add("mul", phase, number(sign * rng.uniform(10, 100))))
 
-    noisy, dims = {}, {step.name: step.dims for step in program.steps}
+    def moved(x, step):
+        """x with noise, where it has the value of this step."""
+        least = number(max(amount / 16, _APPROXIMATION))
+        size = add("add", add("mul", add("abs", x), number(amount)), least)
+        if step.kind == "resize" and step.options["mode"] != "nearest":
+            # Its float32 coordinates are rounded too, and cells differ by several units.
+            longest = max(map(max, (*step.dims, *by_name[step.operands[0]].dims)))
+            size = add("add", size, number(longest * 2**-21))
+        return add("add", x, add("mul", size, wave(x, step.rank)))
+
+    noisy, by_name = {}, {step.name: step for step in program.steps}
+    is_written = False
     for step in program.steps:
-        steps.append(step._replace(operands=tuple(noisy.get(x, x) for x in step.operands)))
+        operands = [noisy.get(x, x) for x in step.operands]
+        is_written |= step.kind == "write"
+        if is_written and step.kind in _PRODUCTS and step.type == FLOAT:
+            # A write rounds too, but has no value of its own that could be moved.
+            operands[0] = moved(operands[0], by_name[step.operands[0]])
+        steps.append(step._replace(operands=tuple(operands)))
         if step.type == FLOAT and step.kind in _ROUNDING:
-            x = step.name
-            least = number(max(amount / 16, _APPROXIMATION))
-            size = add("add", add("mul", add("abs", x), number(amount)), least)
-            if step.kind == "resize" and step.options["mode"] != "nearest":
-                # Its float32 coordinates are rounded too, and cells differ by several units.
-                longest = max(map(max, (*step.dims, *dims[step.operands[0]])))
-                size = add("add", size, number(longest * 2**-21))
-            noisy[x] = add("add", x, add("mul", size, wave(step)))
+            noisy[step.name] = moved(step.name, step)
     return program._replace(
         steps=tuple(steps), outputs=tuple(noisy.get(x, x) for x in program.outputs)
     )

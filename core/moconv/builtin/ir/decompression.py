@@ -13,7 +13,7 @@ def decompress(weights: Quantized, use: Use) -> Value:
 
     def named(tensor: Tensor, suffix: str) -> Value:
         value = constant(tensor)
-        value.name = weights.name + suffix
+        value.name = weights.weight.name + suffix
         return value
 
     levels, zero = (

@@ -146,6 +146,8 @@ class _GraphWriter:
             inputs = list(map(self._unshared, inputs))
         elif node.attributes or op.fixed:
             data = text.data(op.spelling, {**node.attributes, **op.fixed})
+        if op is ops.Convert and (tensor := inputs[0].tensor) and tensor.type.bits <= 8:
+            inputs = [self._unshared(inputs[0])]
         if op is ops.ROIPooling:  # in bfloat16 it would round the regions' corners
             data += _PRECISE
         sources = self._sources_of(inputs)
@@ -160,9 +162,10 @@ class _GraphWriter:
         self._layer(name, op.name, str(op.opset), data, inputs, node.outputs, extra)
 
     def _unshared(self, value: Value) -> Value:
-        """Integers for a body get a layer of their own.
+        """Integers for a body or a Convert get a layer of their own.
 
         The runtime moves that very layer into the body, and may free it while others still read it.
+        It merges the Converts of one layer, after which tied weights lose their fast kernel.
         """
         if value.tensor is None or not value.type.is_integer:
             return value

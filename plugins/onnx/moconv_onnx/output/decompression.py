@@ -9,9 +9,9 @@ from moconv_onnx.output.native import native
 
 def decompress(weights: Quantized, use: Use) -> Value:
     """A DequantizeLinear. With groups it takes the weights in their own shape, in blocks."""
-    if not weights.is_grouped:
+    if not weights.weight.is_grouped:
         return ops.Dequantize(*map(constant, (weights.levels, weights.scale, weights.zero)))
-    shape, (axis, group, _) = weights.source.shape, weights.scheme
+    shape, (axis, group, _) = weights.weight.source.shape, weights.weight.scheme
     blocks = (*shape[:axis], shape[axis] // group, *shape[axis + 1 :])
     levels = constant(Tensor(weights.levels.type, shape, weights.levels.data))
     scale, zero = (constant(Tensor(x.type, blocks, x.data)) for x in (weights.scale, weights.zero))
