@@ -84,14 +84,14 @@ def _has_two_layouts(x: Value) -> bool:
 def one_channel_convolution(node: Node) -> Value | None:
     """A convolution of one channel gets a second one of zeros, where its kernel would err.
 
-    With AVX-512 it does so if a strided result is 1 wide, if windows lie wholly in the padding, or
-    in bfloat16 if a volume is 1 deep.
+    With AVX-512 it does so if a strided result is 1 wide, as reshaping may make any, if windows lie
+    wholly in the padding, or in bfloat16 if a volume is 1 deep.
     """
-    (x, weights), (y,), window = node.inputs, node.outputs, node.attributes
+    (x, weights), window = node.inputs, node.attributes
     if x.shape is None or x.rank < 4 or weights.dims[1] != 1:
         return None
     kernel_width = weights.dims[-1]
-    is_narrow = may_equal(y.dims[-1], 1) and window["strides"][-1] > 1 and kernel_width != 1
+    is_narrow = window["strides"][-1] > 1 and kernel_width != 1
     is_overpadded = max(window["pads_begin"][-1], window["pads_end"][-1]) >= bounds(kernel_width)[0]
     is_flat = x.rank == 5 and may_equal(x.dims[2], 1) and weights.dims[2] != 1
     if not (is_narrow or is_overpadded or is_flat):

@@ -6,7 +6,7 @@ import pytest
 from moconv import ops
 from moconv.graph import types
 from moconv.lowerings.basics import cast, move_axis, pad_axis, size, slice_axis, vector
-from moconv.testing import assert_close, computed, model_of, normal, read, run, tensor
+from moconv.testing import assert_close, computed, model_of, normal, read, reshaped, run, tensor
 from tests.support.against_onnx import check_ops, model_on
 from tests.support.bfloat16 import check_in_bfloat16
 from tests.support.runtime import CORE
@@ -272,6 +272,22 @@ def test_a_bias_on_axis_1_after_a_product_of_flattened_rows():
         return ops.Reshape(y, vector(size(x, 0), 8, size(x, 2), 16)) + normal(1, 8, 1, 1)
 
     check_ops(build, (2, 8, 12, 10), open_axes=[0, 2])
+
+
+def test_a_strided_pointwise_convolution_after_a_broadcast_of_fewer_axes():
+    def build(signal, image):
+        rows = ops.Convolution(signal, normal(1, 1, 3), pads_begin=(1,), pads_end=(1,)) + 0.2
+        return ops.Convolution(ops.Minimum(rows, image), normal(3, 3, 1, 1), strides=(1, 2))
+
+    check_ops(build, (3, 1, 7), (3, 1, 3, 7))
+
+
+def test_a_strided_convolution_of_one_channel_that_is_reshaped_to_one_column():
+    x, column, kernel = tensor("x", 8, 1, 8, 5), normal(8, 1, 8, 1), normal(8, 1, 3, 3)
+    y = ops.Convolution(x, kernel, strides=(1, 2), pads_begin=(0, 1), pads_end=(0, 1)) + 0.5
+    (got,) = run(reshaped(read(model_of([x], y)), {"x": column}), [column])
+    windows = np.stack([column[:, 0, at : at + 6] for at in range(3)], -1)
+    assert_close(got, np.einsum("nhwk,ok->nohw", windows, kernel[:, 0, :, 1]) + 0.5)
 
 
 def convolved_channels_last(x):

@@ -6,6 +6,7 @@ from moconv import ops
 from moconv.builtin.ir.passes.barriers import behind_barrier
 from moconv.builtin.ir.passes.neighbours import (
     MOST_STEPS,
+    is_constant,
     passed_on,
     producers,
     with_constant,
@@ -42,9 +43,9 @@ def scaled_windows(node: Node) -> Value | None:
 
 @op_replacement("ir.pointwise-strides", ops.Convolution, **expansion())
 def pointwise_strides(node: Node) -> Value | None:
-    """A strided 1x1 convolution after padding or a Split becomes a Slice and a plain one.
+    """A strided 1x1 convolution after padding, a Split or a broadcast becomes a Slice and a plain one.
 
-    The runtime moves the stride to earlier layers, but not the padding, and fails at a Split.
+    The runtime moves the stride to earlier layers, but not the padding, and fails at the others.
     """
     (x, weights), window = node.inputs, node.attributes
     if max(window["strides"]) == 1 or any(size != 1 for size in weights.dims[2:]):
@@ -53,22 +54,24 @@ def pointwise_strides(node: Node) -> Value | None:
         x = ops.Pad(
             x, [0, 0, *window["pads_begin"]], [0, 0, *window["pads_end"]], 0, pad_mode="constant"
         )
-    elif not (any(source.op is ops.Pad for source in producers(x)) or _follows_several_outputs(x)):
+    elif not (any(source.op is ops.Pad for source in producers(x)) or _resists_strides(x)):
         return None
     count = x.rank - 2
     x = ops.Slice(x, [0] * count, [ops.END] * count, window["strides"], range(2, x.rank))
     return ops.Convolution(x, weights)
 
 
-def _follows_several_outputs(x: Value) -> bool:
-    """Whether an op with several outputs comes before it, with only arithmetic in between."""
+def _resists_strides(x: Value) -> bool:
+    """Whether the arithmetic before it follows an op with several outputs, or mixes ranks."""
 
     def operands(value: Value) -> Sequence[Value]:
         node = value.producer
         return node.inputs if node and node.op.elementwise else ()
 
-    sources = (value.producer for value in reachable([x], operands))
-    return any(node and len(node.outputs) > 1 and node.op is not ops.MaxPool for node in sources)
+    values = [value for value in reachable([x], operands) if not is_constant(value)]
+    sources = [value.producer for value in values if value.producer]
+    is_split = any(len(node.outputs) > 1 and node.op is not ops.MaxPool for node in sources)
+    return is_split or any(value.rank != x.rank for value in values)
 
 
 @op_replacement("ir.split-convolutions", ops.Concat, **guard())
