@@ -91,6 +91,13 @@ def convert(
     freeze_placeholder_with_value: Annotated[
         str | Mapping[str, Any] | None, Flag(_ENDS, "Make inputs constant.", "NAME->VALUE,...")
     ] = None,
+    make_stateful: Annotated[
+        str | Mapping[str, str] | None,
+        Flag(_ENDS, "Keep an output as state, for an input of the next call.", "IN->OUT,...", list),
+    ] = None,
+    remove_memory: Annotated[
+        bool, Flag(_ENDS, "Make the model's state inputs and outputs.", type=bool)
+    ] = False,
     static_shape: Annotated[
         bool, Flag(_ENDS, "Fold fixed sizes into constants, which rules out reshaping.", type=bool)
     ] = False,
@@ -129,13 +136,15 @@ def convert(
     # Python then maps and unmaps a block of its stack a thousand times.
     import numpy  # noqa: F401
 
-    from moconv.conversion import pipeline, preprocessing
+    from moconv.conversion import pipeline, preprocessing, states
     from moconv.rewriting.options import Options
     from moconv.source.selection import parse_ends
 
     given = [x for x in (model, input_model, saved_model_dir, input_meta_graph) if x is not None]
     if len(given) != 1:
         raise UsageError("name one model, as in: moconv convert model.onnx")
+    if make_stateful and remove_memory:
+        raise UsageError("--remove-memory would undo --make-stateful. Give one of them.")
     saving = SaveOptions(compress_to_fp16, float64_as_float32, compress_weights, group_size)
     job = pipeline.Job(
         given[0],
@@ -151,5 +160,7 @@ def convert(
         ),
         Destination.of(output_dir, output_model, model_name),
         skip_pass.split(",") if isinstance(skip_pass, str) else skip_pass,
+        states.parse_pairs(make_stateful),
+        remove_memory,
     )
     return pipeline.run(job, Registry.of(registry, plugin), watcher or Watcher())

@@ -49,3 +49,8 @@ def replace_op(framework: str) -> Iterable[Replacement] | None:
 @hookspec
 def replace_pattern(framework: str) -> Iterable[Replacement] | None:
     """Rewrites of a matched subgraph, or of the whole graph."""
+
+
+@hookspec
+def extend(framework: str) -> Iterable[object] | None:
+    """Additions of a kind that the frontend defines, such as families of language models."""

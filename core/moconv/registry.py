@@ -149,7 +149,7 @@ def _call(
         raise ContractError(f"its hook `{name}` raises {printable(repr(error))}.") from error
     if items is None:
         return []
-    if not isinstance(items, list) or isinstance(result, kind):
+    if not isinstance(items, list) or (kind is not object and isinstance(result, kind)):
         found = type(result).__name__
         raise ContractError(f"its hook `{name}` returns one {found}. Return a list, or None.")
     for item in items:

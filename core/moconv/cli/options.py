@@ -56,7 +56,7 @@ class ModelCommand(click.Command):
                 option.name: _option(option, f"For {frontend.name}")
                 for frontend in registry.frontends
                 for option in frontend.options
-                if option.type is not object
+                if option.type is not object and option.name not in convert.__annotations__
             }
             ctx.meta["frontend options"] = list(declared.values())
         return [*super().get_params(ctx), *ctx.meta["frontend options"]]

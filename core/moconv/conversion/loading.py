@@ -18,13 +18,14 @@ def load(
 ) -> SourceModel:
     """The model as its frontend reads it."""
     frontend.check_options(options)
+    if frontend.is_extensible:
+        options = {**options, "extensions": registry.collect("extend", object, frontend.name)}
     with blaming(registry.plugin_of(frontend)):
         model = frontend.load(path, **options)
         if not isinstance(model, SourceModel):
             raise ContractError(f"its `load` returns a {type(model).__name__}, not a SourceModel.")
-        for name in (model.name or "model", *model.side_files):
-            if not is_plain_name(name):
-                raise ContractError(f"it names an output {name!r}, which is a path.")
+        if not is_plain_name(model.name or "model"):
+            raise ContractError(f"it names its output {model.name!r}, which is a path.")
     return model
 
 

@@ -1,18 +1,26 @@
 """A converted model, and how it is saved."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, BinaryIO, NamedTuple
 
-from moconv.conversion.destination import Destination
+from moconv.conversion.destination import Destination, is_plain_name
 from moconv.conversion.garbage import collection_paused
 from moconv.conversion.output_files import replace_files
 from moconv.conversion.passes import Passes
 from moconv.conversion.preprocessing import Edges
-from moconv.errors import ConversionError, OutputError, UnknownRankError, UsageError, explaining
+from moconv.errors import (
+    ConversionError,
+    OutputError,
+    PluginError,
+    UnknownRankError,
+    UsageError,
+    explaining,
+)
 from moconv.formats import Frontend, OutputFormat, SaveOptions
 from moconv.formats.finding import find_output
 from moconv.graph import Graph, dump
@@ -27,9 +35,11 @@ class Origin(NamedTuple):
     path: Path = Path("model")
     frontend: Frontend | None = None
     files: Sequence[Path] = ()
-    side_files: SideFiles = MappingProxyType({})
+    side_files: SideFiles | None = None
     edges: Edges | None = None
     temporary_folder: object = None
+    new_states: Mapping[str, str] = MappingProxyType({})
+    """The source's inputs that have become state, each with its output."""
 
     @property
     def size(self) -> int:
@@ -94,21 +104,22 @@ class Model:
             path = self._destination.path(self.name, [x.suffixes[0] for x in self._formats])
         format, main = find_output(Path(path), self.name, self._formats)
         paths = [main, *(main.with_suffix(suffix) for suffix in format.suffixes[1:])]
-        beside = {main.with_name(name): read for name, read in self.origin.side_files.items()}
+        side_files = self.origin.side_files or (lambda format: nullcontext({}))
 
         def write(files: Sequence[BinaryIO]) -> None:
             self._write(format, graph, files[: len(paths)], paths, options)
-            for file, read in zip(files[len(paths) :], beside.values(), strict=True):
+            for file, read in zip(files[len(paths) :], readers.values(), strict=True):
                 file.write(read())
 
-        with explaining(f"cannot write {main}", OutputError), collection_paused():
-            if taken := beside.keys() & paths:
-                raise ConversionError(
-                    f"the model has a side file {min(taken)}", advice="Use another name."
-                )
+        with (
+            explaining(f"cannot write {main}", OutputError),
+            collection_paused(),
+            side_files(format.name) as readers,
+        ):
+            beside = [_beside(paths, name) for name in readers]
             graph = self._graph_for(format, options)
-            optional = paths[len(paths) - format.optional :]
-            return replace_files([*paths, *beside], write, self.origin.files, optional)
+            optional = [*paths[len(paths) - format.optional :], *beside]
+            return replace_files([*paths, *beside], write, self.origin.files, optional, beside)
 
     def to_openvino(self) -> Any:
         """The model as an `openvino.Model`. No file is written."""
@@ -151,6 +162,14 @@ class Model:
 
     def __str__(self) -> str:
         return dump(self.graph)
+
+
+def _beside(paths: Sequence[Path], name: str) -> Path:
+    if not is_plain_name(name):
+        raise PluginError(f"the frontend names a side file {name!r}, which is a path.")
+    if (path := paths[0].with_name(name)) in paths:
+        raise ConversionError(f"the model has a side file {path}", advice="Use another name.")
+    return path
 
 
 def _check_ranks(graph: Graph) -> None:

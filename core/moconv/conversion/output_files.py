@@ -15,11 +15,13 @@ def replace_files(
     write: Callable[[list[BinaryIO]], None],
     protected: Sequence[Path],
     optional: Sequence[Path],
+    misleading: Sequence[Path] = (),
 ) -> list[Path]:
     """Have a new file written for each path, put them in place, and return those that were made.
 
     The first path, the one that users open, is the first to go and the last to return. A process
-    that is killed in between leaves it absent. An optional file that stays empty is not made.
+    that is killed in between leaves it absent. An optional file that stays empty is not made,
+    and an old one in its place is removed if it would be `misleading` beside the new ones.
     """
     for path in paths:
         if path.is_dir():
@@ -44,7 +46,11 @@ def replace_files(
             if path not in optional or fresh.stat().st_size
         ]
         with locked(paths[0].parent):  # or two saves could each put one of their files in place
-            aside = [(path, away) for _, path, away in kept if os.path.lexists(path)]
+            going = {*(path for _, path, _ in kept), *misleading}
+            places = zip(paths, old, strict=True)
+            aside = [
+                (path, away) for path, away in places if path in going and os.path.lexists(path)
+            ]
             _rename_all(aside + [(fresh, path) for fresh, path, _ in reversed(kept)])
     except BaseException:
         _remove(new, new_folders)

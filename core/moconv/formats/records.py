@@ -49,7 +49,7 @@ class Runner(NamedTuple):
     """What to do if the runtime is missing."""
     needs_its_python: bool = True
     keeps_state: bool = False
-    """It has the keyword `calls`: to run a model so many times, and give the last outputs."""
+    """It has the keyword `earlier`: the inputs of calls to make first, on the same state."""
     has_shortcuts: bool = False
     """By default the runtime trades precision for speed, which the script turns off unless its
     keyword `default_settings` is true."""
@@ -87,6 +87,9 @@ class Frontend(NamedTuple):
     export: Callable[..., Path | None] | None = None
     """Writes a live object to a file, or returns None if it is not this framework's. It takes the
     object, an empty folder, the inputs that the user has described, and its options as keywords."""
+
+    is_extensible: bool = False
+    """`load` gets the keyword `extensions`: what `extend` hooks give, each with its plugin."""
 
     def check_options(self, options: Mapping[str, Any]) -> None:
         accepted = [option.name for option in self.options]

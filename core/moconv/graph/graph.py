@@ -19,12 +19,14 @@ Metadata: TypeAlias = Mapping[str, Mapping[str, int | str]]
 
 
 class State(NamedTuple):
-    """What a state's input holds. Both are names of the graph's outputs."""
+    """What a state's input holds. `next` and `first` are names of the graph's outputs."""
 
     next: str
     """What this output is in one call, the input is in the next."""
     first: str | None = None
     """The value in the first call, which may depend on the caller's inputs. None is zeros."""
+    variable: str | None = None
+    """What a runtime that keeps the state calls it. The default is the input's name."""
 
     @property
     def outputs(self) -> list[str]:

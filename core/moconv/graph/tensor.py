@@ -1,6 +1,6 @@
 """Constant data, held in memory or left in the model's file until it is written."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from math import gcd, prod
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -73,6 +73,15 @@ class Tensor:
             Tensor(self.type, self.shape, Scaled(self, factors.tobytes())) if self.nbytes else self
         )
 
+    @classmethod
+    def joined(cls, parts: Sequence["Tensor"]) -> "Tensor":
+        """Tensors of one type, joined along their first axis as they are read."""
+        shape = (sum(part.shape[0] for part in parts), *parts[0].shape[1:])
+        if any((part.type, part.shape[1:]) != (parts[0].type, shape[1:]) for part in parts):
+            raise ConversionError("tensors that differ in type or width cannot be joined")
+        data = Joined(tuple(part.data for part in parts), sum(part.nbytes for part in parts))
+        return cls(parts[0].type, shape, data) if len(parts) > 1 else parts[0]
+
     def sliced(self, start: int, stop: int) -> "Tensor":
         """Some entries of its first axis, which must be of whole bytes."""
         step, data = self.nbytes // self.shape[0], self.data
@@ -144,6 +153,19 @@ class Permuted(NamedTuple):
 
     def identity(self, identity_of: Callable[[Data], Hashable]) -> Hashable:
         return identity_of(self.tensor.data), self.tensor.shape, self.order
+
+
+class Joined(NamedTuple):
+    """The bytes of some tensors, one after the other."""
+
+    parts: tuple[Data, ...]
+    size: int
+
+    def pieces(self) -> Iterator[bytes]:
+        return (piece for part in self.parts for piece in pieces(part))
+
+    def identity(self, identity_of: Callable[[Data], Hashable]) -> Hashable:
+        return tuple(map(identity_of, self.parts))
 
 
 class Scaled(NamedTuple):

@@ -1,14 +1,21 @@
 """The plain records that a frontend's reader returns."""
 
 from collections.abc import Callable, Container, Mapping, Sequence
+from contextlib import AbstractContextManager
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
-from moconv.graph import ElementType, Metadata, Shape, SourceFile, State, Tensor
+from moconv.graph import Array, ElementType, Metadata, Shape, SourceFile, State, Tensor
 from moconv.graph.dims import format_shape
 
-SideFiles: TypeAlias = Mapping[str, Callable[[], bytes]]
-"""Files to save beside the model, by name. Each function is called once the weights are written."""
+SideFiles: TypeAlias = Callable[[str], AbstractContextManager[Mapping[str, Callable[[], bytes]]]]
+"""Takes the output format's name, and is entered before the weights are written.
+
+It gives a function for each file to save beside the model, which is called after them. Where that
+returns no bytes, there is no such file afterwards, not even an old one.
+"""
+Samples: TypeAlias = Callable[[int], Sequence[Mapping[str, Array]]]
+"""Takes a seed, and gives the inputs of some successive calls."""
 
 
 class Port(NamedTuple):
@@ -82,4 +89,6 @@ class SourceModel(NamedTuple):
     """The file's tensors in the order that they are computed, if normalizing has renamed them."""
     name: str | None = None
     """That of the output files, unless the user gives one. The default is the source's."""
-    side_files: SideFiles = MappingProxyType({})
+    side_files: SideFiles | None = None
+    samples: Samples | None = None
+    """For `verify`, if the inputs have to fit each other, so that random ones will not do."""

@@ -32,15 +32,16 @@ class RunError(VerificationError):
 def run(
     runner: Runner,
     model: Path,
-    inputs: Mapping[str, Array],
+    calls: Sequence[Mapping[str, Array]],
     outputs: Sequence[str],
     options: Mapping[str, Any],
     environment: str | PathLike[str] | None = None,
     **extras: object,
 ) -> dict[str, Array]:
-    """The outputs that the runtime could give. `environment` is its Python, or its folder.
+    """The outputs of the last of the calls, as far as the runtime could give them.
 
-    The script gets those of the extras that it has keywords for.
+    `environment` is its Python, or its folder. The script gets those of the extras that it has
+    keywords for.
     """
     python, folders = _python_and_folders(environment)
     with tempfile.TemporaryDirectory(prefix="moconv-") as name:
@@ -49,11 +50,11 @@ def run(
             "model": model.absolute(),
             "options": dict(options),
             "extras": extras,
-            "inputs": [*inputs],
+            "inputs": [[*inputs] for inputs in calls],
             "outputs": outputs,
         }
         (folder / "job.json").write_text(json.dumps(job, default=str), "utf-8")
-        np.savez(folder / "inputs.npz", *inputs.values())
+        np.savez(folder / "inputs.npz", *(x for inputs in calls for x in inputs.values()))
         worker = Path(__file__).with_name("worker.py")
         done = subprocess.run(
             [python if runner.needs_its_python else sys.executable, worker, runner.script, folder],

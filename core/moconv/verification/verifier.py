@@ -119,7 +119,8 @@ def _compared(
         got = trial.ours(default_settings=True)
         by_default = differences(got, compare_by_norm, loose, _BFLOAT16_NUDGE)
     shapes = {name: x.shape for name, x in trial.feed.items()}
-    return Verification(exact, source, tolerance, shapes, None, by_default, loose, trial.calls)
+    calls = len(trial.earlier) + 1
+    return Verification(exact, source, tolerance, shapes, None, by_default, loose, calls)
 
 
 def _explains(own: Difference | None, ours: Difference) -> bool:

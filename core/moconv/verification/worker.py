@@ -12,7 +12,8 @@ def main(script: str, folder: Path) -> None:
 
     job = json.loads((folder / "job.json").read_text("utf-8"))
     stored = np.load(folder / "inputs.npz")
-    inputs = {name: stored[f"arr_{at}"] for at, name in enumerate(job["inputs"])}
+    each = (stored[f"arr_{at}"] for at in range(len(stored.files)))
+    *job["extras"]["earlier"], inputs = [{x: next(each) for x in names} for names in job["inputs"]]
     run = runpy.run_path(script)["run"]
     extras = {name: x for name, x in job["extras"].items() if name in signature(run).parameters}
     results = run(Path(job["model"]), inputs, job["outputs"], job["options"], **extras)

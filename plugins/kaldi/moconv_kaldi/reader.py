@@ -61,7 +61,6 @@ def _normalized(
         )
     streaming = options.streaming or options.remove_memory
     graph, states, metadata = plan(network, features, outputs, factor or 1, streaming)
-    states = {} if options.remove_memory else states
     return SourceModel(
         graph,
         files,

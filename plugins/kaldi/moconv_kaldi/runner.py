@@ -20,7 +20,7 @@ def run(
     options: dict[str, Any],
     *,
     metadata: dict[str, Any],
-    calls: int,
+    earlier: list[dict[str, Any]],
 ) -> dict[str, Any]:
     changes = ("remove_memory", "remove_output_softmax", "counts")
     if used := [name for name in changes if options.get(name) not in (None, False)]:
@@ -31,12 +31,12 @@ def run(
         return _of_utterance(model, inputs, outputs, options, metadata)
     chunk, timing = inputs["input"], metadata["kaldi"]
     rows, rest = divmod(len(chunk), timing["frame_subsampling_factor"])
-    end = calls * rows - timing["drop_rows"]
+    end = (len(earlier) + 1) * rows - timing["drop_rows"]
     if rest or end < rows:
         raise ValueError(
             f"a chunk of {len(chunk)} frames is too short, or no multiple of the factor"
         )
-    utterance = {**inputs, "input": np.tile(chunk, (calls, 1))}
+    utterance = {**inputs, "input": np.concatenate([x["input"] for x in (*earlier, inputs)])}
     results = _of_utterance(model, utterance, outputs, options, metadata)
     return {name: y[end - rows : end] for name, y in results.items()}
 

@@ -7,7 +7,11 @@ from typing import Any
 
 import openvino
 
-EXACT = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0}
+EXACT = {
+    "INFERENCE_PRECISION_HINT": "f32",
+    "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
+    "KV_CACHE_PRECISION": "f32",
+}
 """The settings that turn the runtime's shortcuts in precision off."""
 
 
@@ -17,12 +21,12 @@ def run(
     outputs: list[str],
     options: dict[str, Any],
     *,
-    calls: int,
+    earlier: list[dict[str, Any]],
     default_settings: bool,
 ) -> dict[str, Any]:
     compiled = openvino.Core().compile_model(model, "CPU", {} if default_settings else EXACT)
     request = compiled.create_infer_request()
-    for _ in range(calls):
-        request.start_async(inputs)  # on one core, `infer` would swallow an error
+    for feed in (*earlier, inputs):
+        request.start_async(feed)  # on one core, `infer` would swallow an error
         request.wait()
     return {name: request.get_tensor(name).data.copy() for name in outputs}

@@ -107,27 +107,28 @@ class _GraphWriter:
                 data = f'<data shape="{shape}" element_type="{value.type}"/>'
                 self._layer(value.name or "Parameter", "Parameter", "opset1", data, (), [value])
             elif value.name not in firsts:
-                self._read_state(value)
+                self._read_state(value, graph)
         early = Graph((), list(firsts.values())).positions
         for node in early:
             self._node(node)
         for value in graph.inputs:
             if value.name in firsts:
-                self._read_state(value, firsts[value.name])
+                self._read_state(value, graph, firsts[value.name])
         for node in graph.nodes:
             if node not in early:
                 self._node(node)
 
-    def _read_state(self, value: Value, *first: Value) -> None:
+    def _read_state(self, value: Value, graph: Graph, *first: Value) -> None:
+        variable = graph.states[value.name].variable or value.name
         data = (
-            f'<data variable_id="{text.escaped(value.name)}" variable_type="{value.type}" '
+            f'<data variable_id="{text.escaped(variable)}" variable_type="{value.type}" '
             f'variable_shape="{text.shape_attribute(value.shape)}"/>'
         )
         self._layer(value.name, "ReadValue", "opset6", data, first, [value])
 
     def _outputs(self, graph: Graph) -> list[int]:
         """Write the results and the states' next values, and return the ids of the results."""
-        variables = inverted((name, [state.next]) for name, state in graph.states.items())
+        variables = inverted((x.variable or name, [x.next]) for name, x in graph.states.items())
         firsts = {state.first for state in graph.states.values()}
         ids = []
         for name, value in zip(graph.output_names, graph.outputs, strict=True):
@@ -146,8 +147,10 @@ class _GraphWriter:
             inputs = list(map(self._unshared, inputs))
         elif node.attributes or op.fixed:
             data = text.data(op.spelling, {**node.attributes, **op.fixed})
-        if op is ops.Convert and (tensor := inputs[0].tensor) and tensor.type.bits <= 8:
-            inputs = [self._unshared(inputs[0])]
+        if op is ops.Convert and (tensor := inputs[0].tensor):
+            inputs = [self._unshared(inputs[0])] if tensor.type.bits <= 8 else inputs
+            if tensor.type in (types.f16, types.bf16) and node.outputs[0].type is types.f32:
+                data += _DECOMPRESSION  # or the runtime would widen the weights as it loads
         if op is ops.ROIPooling:  # in bfloat16 it would round the regions' corners
             data += _PRECISE
         sources = self._sources_of(inputs)

@@ -16,7 +16,7 @@ def run(
     outputs: list[str],
     options: dict[str, Any],
     *,
-    calls: int,
+    earlier: list[dict[str, Any]],
     default_settings: bool,
 ) -> dict[str, Any]:
     settings = onnxruntime.SessionOptions()
@@ -28,14 +28,16 @@ def run(
     nexts, firsts = _section(proto, "state"), _section(proto, "first_state")
     state = {port.name: _zeros(port) for port in proto.graph.input if port.name in nexts}
 
-    def computed(names: dict[str, str]) -> dict[str, Any]:
-        results = session.run(list(names.values()), {**inputs, **state}) if names else []
+    def computed(names: dict[str, str], feed: dict[str, Any]) -> dict[str, Any]:
+        results = session.run(list(names.values()), {**feed, **state}, needed) if names else []
         return {key: results[at] for at, key in enumerate(names)}
 
-    state.update(computed(firsts))
-    for _ in range(calls - 1):
-        state.update(computed(nexts))
-    return computed({name: name for name in outputs})
+    needed = onnxruntime.RunOptions()
+    needed.only_execute_path_to_fetches = True  # the zeros need not fit the other inputs
+    state.update(computed(firsts, [*earlier, inputs][0]))
+    for feed in earlier:
+        state.update(computed(nexts, feed))
+    return computed({name: name for name in outputs}, inputs)
 
 
 def _section(proto: onnx.ModelProto, title: str) -> dict[str, str]:

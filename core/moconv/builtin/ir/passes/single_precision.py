@@ -14,6 +14,7 @@ from moconv import ops
 from moconv.builtin.ir.passes.barriers import before_barrier
 from moconv.builtin.ir.passes.origins import changeable_outputs
 from moconv.builtin.ir.passes.placement import expansion
+from moconv.builtin.ir.passes.states import is_attention_cache
 from moconv.graph import Graph, Node, Value, bodies, types
 from moconv.graph.dims import bounds
 from moconv.lowerings.basics import cast, concat, slice_axis, swap_axes
@@ -26,6 +27,7 @@ _HEAVY = {
 }  # fmt: skip
 _PERIODIC = {ops.Ceiling, ops.Cos, ops.Floor, ops.FloorMod, ops.Mod, ops.Sin, ops.Tan}
 """Of a large number these show mostly the last digits, whatever it stands for."""
+_WAVES = (ops.Cos, ops.Sin)
 _DISCERNING = {
     ops.Equal, ops.Greater, ops.GreaterEqual, ops.Less, ops.LessEqual, ops.Round, ops.Subtract,
     ops.TopK, ops.Unique,
@@ -75,7 +77,11 @@ def precise_positions(graph: Graph) -> Graph:
     In bfloat16, its default on recent CPUs, the runtime rounds sizes, indices and coordinates past
     256. It keeps float32 for what reaches an output without a convolution or the like in between.
     """
-    if not (positions := _sensitive_values(graph)):
+    positions = _sensitive_values(graph)
+    if any(is_attention_cache(x, graph) for x in graph.inputs):
+        # The runtime keeps RoPE's angles precise itself, and genai needs a product to come last.
+        positions = [x for x in positions if not (x.producer and x.producer.op in _WAVES)]
+    if not positions:
         return graph
     sources = (x.producer for x in _floats_before(positions) if x.producer)
     if products := [node for node in sources if _maps_points(node)]:

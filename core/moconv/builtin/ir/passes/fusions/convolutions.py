@@ -43,7 +43,7 @@ def scaled_windows(node: Node) -> Value | None:
 
 @op_replacement("ir.pointwise-strides", ops.Convolution, **expansion())
 def pointwise_strides(node: Node) -> Value | None:
-    """A strided 1x1 convolution after padding, a Split or a broadcast becomes a Slice and a plain one.
+    """A strided 1x1 convolution after a Pad, Split or broadcast becomes a Slice and a plain one.
 
     The runtime moves the stride to earlier layers, but not the padding, and fails at the others.
     """

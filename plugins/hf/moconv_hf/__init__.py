@@ -1,0 +1,1 @@
+"""The frontend of moconv for Hugging Face language models."""
