@@ -62,7 +62,8 @@ def convert(
         str | None, Flag(_FILES, "Store matrices and embeddings as integers.", "int8|int4")
     ] = None,
     group_size: Annotated[
-        int | None, Flag(_FILES, "Weights that share a scale.  [default: 128 for int4]", "N", int)
+        int | None,
+        Flag(_FILES, "Weights that share a scale.  [default: 128 or 64 for int4]", "N", int),
     ] = None,
     float64_as_float32: Annotated[
         bool, Flag(_FILES, "Accept that OpenVINO computes float64 in float32.", type=bool)

@@ -1,7 +1,7 @@
 """`--compress-weights`: chooses each weight's bits and groups, and puts integers in its place."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from math import gcd, prod
 from typing import NamedTuple, TypeAlias
 
@@ -33,6 +33,9 @@ def compress(graph: Graph, options: SaveOptions, decompress: Decompress) -> Comp
     uses = list(_all_uses(graph, is_at_end=True))[::-1]
     delicate = {use.key for use, is_last in uses if is_last or use.node.op is ops.Gather}
     tables = {use.key for use, _ in uses if use.node.op is ops.Gather}
+    if options.compress_weights == "int4" and not options.group_size:
+        usual = _usual_group([use for use, _ in uses if use.key not in delicate])
+        options = options._replace(group_size=usual)
     planned: dict[object, Weight] = {}
     for use, _ in uses:
         scheme = _scheme(use, options, use.key in delicate, use.key in tables)
@@ -69,14 +72,19 @@ def _all_uses(graph: Graph, is_at_end: bool) -> Iterator[tuple[Use, bool]]:
         yield from found
 
 
+def _usual_group(uses: Sequence[Use]) -> int:
+    """128, or 64 for all layers of a model where 128 does not fit most of the weights."""
+    sizes = [(prod(use.tensor.shape), use.tensor.shape[use.axis] % _GROUP_SIZE) for use in uses]
+    misfits = sum(count for count, rest in sizes if rest)
+    return _GROUP_SIZE // 2 if 2 * misfits > sum(count for count, _ in sizes) else _GROUP_SIZE
+
+
 def _scheme(use: Use, options: SaveOptions, is_delicate: bool, is_table: bool) -> Scheme:
     """Tables and last layers get 8 bits, as do matrices that no group of 4 bits divides."""
-    length, wanted = use.tensor.shape[use.axis], options.group_size
-    if options.compress_weights == "int8":
-        group = _group(length, wanted) if wanted and not is_table else None
-        return Scheme(use.axis, group or length, types.u8)
-    group = None if is_delicate else _group(length, wanted or _GROUP_SIZE)
-    return Scheme(use.axis, group or length, types.u4 if group else types.u8)
+    length, most = use.tensor.shape[use.axis], options.group_size
+    is_int4 = options.compress_weights == "int4"
+    group = _group(length, most) if most and not (is_delicate if is_int4 else is_table) else None
+    return Scheme(use.axis, group or length, types.u4 if group and is_int4 else types.u8)
 
 
 def _group(length: int, most: int) -> int | None:

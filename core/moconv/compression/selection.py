@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from moconv import ops
 from moconv.graph import Graph, Node, Tensor, Value
-from moconv.graph.dims import normal_axis, static
+from moconv.graph.dims import bounds, normal_axis, static
 from moconv.source import reachable
 
 _FEWEST_WEIGHTS = 4096
 _SHORTEST_AXIS = 16
 """Fewer weights than these gain little, and are often settings rather than learned."""
+_MOST_EXPERTS = 512
 _MOVING = (ops.Concat, ops.Convert, ops.Broadcast, ops.Slice, ops.Split, ops.Tile, ops.Transpose)
 
 
@@ -54,7 +55,8 @@ def weight_uses(graph: Graph) -> Iterator[Use]:
             length = prod(shape[axes[0] : axes[-1] + 1])
             if prod(shape) < _FEWEST_WEIGHTS or length < _SHORTEST_AXIS:
                 continue
-            if node.op is not ops.Gather or not _holds_factors(node.outputs[0], graph, data):
+            (y,) = node.outputs
+            if not (_holds_factors(y, graph, data) if node.op is ops.Gather else _routes(y, graph)):
                 merged = (*shape[: axes[0]], length, *shape[axes[-1] + 1 :])
                 yield Use(node, position, name, Tensor(tensor.type, merged, tensor.data), axes[0])
 
@@ -85,6 +87,14 @@ def _holds_factors(rows: Value, graph: Graph, data: set[Value]) -> bool:
         use.op is ops.Multiply and all(x in data and x.dims[-1:] != (1,) for x in use.inputs)
         for use in products
     )
+
+
+def _routes(scores: Value, graph: Graph) -> bool:
+    """Whether they choose among a few experts, where a small error would pick another one."""
+    node = graph.only_use(scores)
+    if node and node.op is ops.Softmax:
+        node = graph.only_use(node.outputs[0])
+    return bool(node and node.op is ops.TopK and bounds(scores.dims[-1])[1] <= _MOST_EXPERTS)
 
 
 def _keeps_rows(node: Node) -> bool:

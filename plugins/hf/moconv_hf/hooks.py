@@ -50,3 +50,4 @@ def frontends() -> Iterable[Frontend]:
 
 extend = lazy_hook(FRAMEWORK, "moconv_hf.families:ALL")
 extract = lazy_hook(FRAMEWORK, "moconv_hf.extractors:ALL")
+replace_pattern = lazy_hook(FRAMEWORK, "moconv_hf.equalization:ALL")

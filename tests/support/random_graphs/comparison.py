@@ -5,6 +5,7 @@ framework runs the program again with noise of the size of rounding after each s
 counts only if that noise does not move the framework's own result about as far.
 """
 
+from math import prod
 from random import Random
 
 import numpy as np
@@ -19,6 +20,7 @@ too little noise by chance."""
 _TOLERANCE = {"f32": 2e-4, "bf16": 0.05}
 _APPROXIMATION = 2**-20  # how far runtimes' polynomials for sigmoid and its kin are off
 _MARGIN = 3
+_SUMMING = ("sum", "mean", "instance_norm")
 _PRODUCTS = ("convolution", "transposed_convolution", "matmul")
 _ROUNDING = {
     *ACTIVATIONS, "input", "add", "sub", "mul", "div", "sqrt", "cast", "convolution", "matmul",
@@ -56,6 +58,13 @@ def with_noise(program, amount, run):
             # Its float32 coordinates are rounded too, and cells differ by several units.
             longest = max(map(max, (*step.dims, *by_name[step.operands[0]].dims)))
             size = add("add", size, number(longest * 2**-21))
+        if step.kind in _SUMMING:
+            # Adding terms one by one, as onnxruntime does, errs by up to 2^-24 for each.
+            dims = by_name[step.operands[0]].dims
+            axes = step.options.get("axes", range(len(dims)))
+            terms = max(map(prod, zip(*(dims[axis] for axis in axes), strict=True)), default=1)
+            reach = add("add", add("abs", x), number(float(step.kind == "instance_norm")))
+            size = add("add", size, add("mul", reach, number(terms * 2**-26)))
         return add("add", x, add("mul", size, wave(x, step.rank)))
 
     noisy, by_name = {}, {step.name: step for step in program.steps}

@@ -26,6 +26,8 @@ def decompress(weights: Quantized, use: Use) -> Value:
 
 
 def _is_fused_rightly(use: Use) -> bool:
-    node = use.node
-    is_usual = node.op is ops.Gather or (node.op is ops.MatMul and use.position == 1)
-    return is_usual and node.inputs[use.position].rank == 2
+    """So is a table, a matrix after the data, or a batch of them with their outputs first."""
+    node, rank = use.node, use.node.inputs[use.position].rank
+    if node.op is ops.MatMul and use.position == 1:
+        return rank == 2 or (rank == 3 and node.attributes["transpose_b"])
+    return node.op is ops.Gather and rank == 2

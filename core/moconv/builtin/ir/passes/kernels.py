@@ -23,6 +23,7 @@ from moconv.lowerings.basics import (
     unsqueeze,
     vector,
 )
+from moconv.ops.checks import known_axes
 from moconv.plugin import op_replacement
 
 _BOXES: dict[Declaration, tuple[int, int]] = {
@@ -165,6 +166,21 @@ def widening_repeats(node: Node) -> Value | None:
     if not (x.producer and 3 <= x.rank < y.rank and may_equal(x.dims[1], 1)):
         return None
     return ops.Broadcast(unsqueeze(x, range(y.rank - x.rank)), target, **node.attributes)
+
+
+@op_replacement("ir.channel-means", ops.ReduceMean, **expansion(after=["ir.empty-means"]))
+def channel_means(node: Node) -> Value | None:
+    """A mean over all axes of images but the channels becomes a sum, divided by the count.
+
+    In the layout that a transposed convolution leaves, it adds to the previous call's result.
+    """
+    x, axes = node.inputs
+    if x.rank not in (4, 5) or not (x.type.is_float and axes.tensor):
+        return None
+    if sorted(others := known_axes(axes, x.rank)) != [0, *range(2, x.rank)]:
+        return None
+    total = ops.ReduceSum(x, axes, **node.attributes)
+    return total / cast(element_count(sizes(x, others)), x.type)
 
 
 @op_replacement("ir.batched-gathers", ops.Gather, **expansion())

@@ -29,10 +29,10 @@ def shared_transposes(graph: Graph) -> Graph:
 
 
 def _is_spoiled(x: Value, transpose: Node, graph: Graph) -> bool:
-    while x.producer and (source := passed_on(x.producer)) is not None:
+    while x.producer and (source := passed_on(x.producer)) is not None and source.producer:
         x = source
-    if x.producer is None:
-        return False
+    if x.producer is None or (x.producer.op.reshapes and not x.producer.inputs[0].producer):
+        return False  # the runtime leaves an input where it is
 
     def views(value: Value) -> list[Value]:
         users = (use for use in graph.uses(value) if use and use is not transpose)

@@ -63,8 +63,7 @@ def passed_on(node: Node) -> Value | None:
 
 
 def _is_filled_with(x: Value, number: int) -> bool:
-    """The runtime drops only an operand of one element."""
-    return x.known is not None and x.known.size == 1 and bool(np.all(x.known == number))
+    return x.known is not None and bool(np.all(x.known == number))
 
 
 def producers(x: Value) -> Iterator[Node]:

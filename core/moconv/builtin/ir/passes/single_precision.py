@@ -11,7 +11,8 @@ from math import prod
 import numpy as np
 
 from moconv import ops
-from moconv.builtin.ir.passes.barriers import before_barrier
+from moconv.builtin.ir.passes.barriers import barrier, before_barrier
+from moconv.builtin.ir.passes.neighbours import is_constant
 from moconv.builtin.ir.passes.origins import changeable_outputs
 from moconv.builtin.ir.passes.placement import expansion
 from moconv.builtin.ir.passes.states import is_attention_cache
@@ -19,6 +20,7 @@ from moconv.graph import Graph, Node, Value, bodies, types
 from moconv.graph.dims import bounds
 from moconv.lowerings.basics import cast, concat, slice_axis, swap_axes
 from moconv.plugin import body_replacement
+from moconv.source import reachable
 
 _HEAVY = {
     ops.Convolution, ops.ConvolutionBackpropData, ops.GRUSequence, ops.GroupConvolution,
@@ -208,8 +210,21 @@ def _tied_to_an_output(graph: Graph, values: Sequence[Value]) -> Graph:
         return graph
     at = min(carriers, key=lambda at: _cost_of_multiplying(outputs[at]))
     y, one = outputs[at], _one_from(loose)
+    y = barrier(y) if _follows_attention(y) else y
     outputs[at] = y & (one > 0) if y.type is types.boolean else y * cast(one, y.type)
     return graph.with_outputs(list(outputs.values()))
+
+
+def _follows_attention(y: Value) -> bool:
+    """The runtime would take the product with 1 into that kernel, which is not in the tail."""
+
+    def operands(x: Value) -> Sequence[Value]:
+        is_light = x.producer and (x.producer.op.elementwise or x.producer.op is ops.Transpose)
+        return x.producer.inputs if x.producer and is_light else ()
+
+    nodes = [x.producer for x in reachable([y], operands) if x.producer]
+    products = (x for x in nodes if x.op in (ops.MatMul, ops.ScaledDotProductAttention))
+    return any(not is_constant(product.inputs[1]) for product in products)
 
 
 def _extend(tail: set[Node], values: Iterable[Value]) -> None:

@@ -3,7 +3,7 @@
 from moconv import ops
 from moconv.builtin.ir.passes.neighbours import MOST_STEPS, readers
 from moconv.builtin.ir.passes.placement import expansion
-from moconv.graph import Graph, Value, types
+from moconv.graph import Declaration, Graph, Value, types
 from moconv.graph.dims import static
 from moconv.lowerings.assertions import split_unless
 from moconv.lowerings.basics import cast
@@ -33,7 +33,7 @@ def is_attention_cache(x: Value, graph: Graph) -> bool:
     """Whether a state is reordered, extended and attended to, all of which is one kernel."""
     if x.name not in graph.states:
         return False
-    steps = []
+    steps: list[Declaration] = []
     while len(steps) < MOST_STEPS and (uses := [use for use in readers(x, graph) if use]):
         if len(uses) > 1:
             return False

@@ -5,8 +5,18 @@ import pytest
 
 from moconv import ops
 from moconv.graph import types
-from moconv.lowerings.basics import cast, move_axis, pad_axis, size, slice_axis, vector
-from moconv.testing import assert_close, computed, model_of, normal, read, reshaped, run, tensor
+from moconv.lowerings.basics import cast, flip, move_axis, pad_axis, size, slice_axis, vector
+from moconv.testing import (
+    assert_close,
+    computed,
+    model_of,
+    new_request,
+    normal,
+    read,
+    reshaped,
+    run,
+    tensor,
+)
 from tests.support.against_onnx import check_ops, model_on
 from tests.support.bfloat16 import check_in_bfloat16
 from tests.support.runtime import CORE
@@ -288,6 +298,30 @@ def test_a_strided_convolution_of_one_channel_that_is_reshaped_to_one_column():
     (got,) = run(reshaped(read(model_of([x], y)), {"x": column}), [column])
     windows = np.stack([column[:, 0, at : at + 6] for at in range(3)], -1)
     assert_close(got, np.einsum("nhwk,ok->nohw", windows, kernel[:, 0, :, 1]) + 0.5)
+
+
+def test_a_sum_over_a_view_that_is_multiplied_by_ones():
+    def build(x):
+        rows = ops.Unsqueeze(slice_axis(x, 0, 0, 2), [1]) * np.ones((1, 3, 1), np.float32)
+        return ops.Minimum(ops.Squeeze(ops.ReduceSum(rows, [2]), [1]), [[0.2]])
+
+    check_ops(build, (7, 3, 7), open_axes=[0, 2])
+
+
+def test_a_flipped_input_that_is_convolved_and_returned():
+    def build(x):
+        flipped = flip(x, 3)
+        return [ops.Reshape(flipped, [-1]), convolved_channels_last(flipped)]
+
+    check_ops(build, (2, 3, 8, 3))
+
+
+def test_the_mean_of_each_channel_after_a_transposed_convolution_in_a_second_call():
+    x, images, gains = tensor("x", 4, 4, 4, 4), normal(4, 4, 4, 4), normal(4, 1, 1, 1, 1)
+    y = ops.ReduceMean(ops.GroupConvolutionBackpropData(x, gains), [0, 2, 3])
+    request = new_request(read(model_of([x], y)))
+    for feed in (images + 3, images):
+        assert_close(request.infer([feed])[0], feed.mean((0, 2, 3)) * gains.ravel())
 
 
 def convolved_channels_last(x):

@@ -149,3 +149,12 @@ def test_a_norm_of_even_rows_that_scales_before_it_centers(shift):
     x = tensor("x", None, 8)
     (got,) = compiled(read(model_of([x], build(x))))(np.full((300, 8), -2, np.float32)).values()
     assert_close(got, np.full_like(got, 1 + shift(0, 0)))
+
+
+def test_positions_before_an_attention_that_gives_the_output():
+    x = tensor("x", None, 8)
+    heads = ops.Unsqueeze(picked(x), [0, 1])
+    ir = read(
+        model_of([x], ops.Softmax(ops.MatMul(heads, heads, transpose_b=True), axis=3) @ heads)
+    )
+    check_in_bfloat16(ir, [ROWS], run(ir, [ROWS]))
