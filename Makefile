@@ -5,7 +5,7 @@ COUNT ?= 1000
 BIN := .venv/bin
 PROJECTS := pyproject.toml $(wildcard plugins/*/pyproject.toml)
 
-.PHONY: example test random-graphs docs kaldi mxnet caffe mo lint install-check benchmark benchmark-kaldi benchmark-mxnet
+.PHONY: example test random-graphs docs kaldi mxnet genai caffe mo lint install-check benchmark benchmark-kaldi benchmark-mxnet benchmark-nncf benchmark-optimum
 
 example: .venv/installed
 	$(BIN)/moconv convert examples/tiny_cnn.onnx -o build
@@ -33,6 +33,14 @@ mxnet: build/mxnet/installed
 build/mxnet/installed:
 	$(PYTHON) -m venv build/mxnet
 	build/mxnet/bin/pip install -q mxnet==1.9.1 'numpy<1.24'
+	touch $@
+
+# And for openvino-genai, which pins an OpenVINO of its own.
+genai: build/genai/installed
+
+build/genai/installed: $(PROJECTS)
+	$(PYTHON) -m venv build/genai
+	build/genai/bin/pip install -q -e . -e "plugins/hf[tokenizers]" "openvino-genai==2026.4.*"
 	touch $@
 
 # The real Caffe, which wrote the tests' fixtures. `moconv verify` is tested with it too.
@@ -72,6 +80,12 @@ benchmark-kaldi benchmark-mxnet: benchmark-%: % mo
 	$(PYTHON) -m venv build/benchmark-venv
 	build/benchmark-venv/bin/pip install -q -r requirements-dev.txt ".[all]"
 	build/benchmark-venv/bin/python -m benchmarks.$* build/mo-venv/bin/mo
+
+benchmark-nncf benchmark-optimum: benchmark-%:
+	$(PYTHON) -m venv build/optimum-venv
+	build/optimum-venv/bin/pip install -q -r benchmarks/optimum-requirements.txt ".[onnx,tokenizers]"
+	build/optimum-venv/bin/pip uninstall -q -y torchvision
+	build/optimum-venv/bin/python -m benchmarks.beside_$* $(MODELS)
 
 .venv/installed: $(PROJECTS)
 	$(PYTHON) -m venv .venv

@@ -8,7 +8,7 @@ import onnx
 from onnx.helper import make_graph, make_model, make_node, make_opsetid, make_tensor_value_info
 from onnx.numpy_helper import from_array
 
-from benchmarks.run import command_line, medians
+from benchmarks.run import command_line, conversion, medians, whole_process
 
 WIDTH, LARGE_WIDTH, LARGE_LAYERS = 16, 4096, 45
 RANDOM = np.random.default_rng(0)
@@ -91,6 +91,14 @@ def main(path):
     save_large(path)
     report("3 GB of weights", path)
     report("3 GB of weights, float16", path, fp16=True)
+    for kind in ("int8", "int4"):
+        command = [
+            *conversion("moconv", path, path.with_suffix(".xml"), False),
+            "--compress-weights",
+            kind,
+        ]
+        seconds, peak = medians(whole_process(command) for _ in range(3))
+        print(f"| 3 GB of weights, {kind} | {seconds:.2f} s, {peak:,.0f} MB |  |", flush=True)
 
 
 if __name__ == "__main__":

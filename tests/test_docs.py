@@ -17,7 +17,9 @@ def page(name):
     return (ROOT / name).read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", ["onnx", "tensorflow", "mxnet", "kaldi", "pytorch", "caffe"])
+@pytest.mark.parametrize(
+    "name", ["onnx", "tensorflow", "mxnet", "kaldi", "pytorch", "caffe", "hugging-face"]
+)
 def test_the_operator_table_is_what_the_command_prints(name):
     text = page(f"docs/{name}.md")
     assert updated(text) == text, "run: make docs"

@@ -1,5 +1,6 @@
 """What a frontend, a pass or a writer can ask of the core, beyond operators."""
 
+from contextlib import nullcontext
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -80,12 +81,17 @@ def test_a_state_may_start_as_data_and_grow(source, options):
 
 
 def test_onnx_gives_the_first_value_as_an_output(source, tmp_path):
-    (path,) = converted(source).save(tmp_path / "net.onnx")
-    names = {entry.key: entry.value for entry in onnx.load(path).metadata_props}
-    assert names == {"state.cache": "longer", "first_state.cache": "empty"}
+    def metadata(first):
+        states = {"cache": State("longer", first)}
+        converted(source, lambda path: caching(path)._replace(states=states)).save(path)
+        return {entry.key: entry.value for entry in onnx.load(path).metadata_props}
+
+    path = tmp_path / "net.onnx"
+    assert metadata("empty") == {"state.cache": "longer"}
+    assert metadata("twice") == {"state.cache": "longer", "first_state.cache": "twice"}
     session, x = session_of(path), normal(3, 2, 4)
-    (first,) = session.run(["empty"], {"x": x, "cache": x})
-    assert_close(session.run(["sum"], {"x": x, "cache": first})[0], x.sum(1))
+    (first,) = session.run(["twice"], {"x": x, "cache": x})
+    assert_close(session.run(["sum"], {"x": x, "cache": first})[0], x.sum(1) * 3)
 
 
 def test_a_cut_drops_the_state_that_it_does_not_read(source):
@@ -101,7 +107,9 @@ def test_a_state_that_cannot_be_is_refused(source):
 
 
 def with_side_files(**side_files):
-    return lambda path: caching(path)._replace(name="own", side_files=side_files)
+    return lambda path: caching(path)._replace(
+        name="own", side_files=lambda format: nullcontext(side_files)
+    )
 
 
 def test_a_frontend_names_its_output_and_adds_files(source, tmp_path):
@@ -156,7 +164,7 @@ def test_between_equals_the_suffix_decides_or_else_the_user(source):
 
 
 def test_a_json_file_is_no_mxnet_symbol_by_its_suffix_alone(tmp_path):
-    (path := tmp_path / "config.json").write_text('{"model_type": "llama"}')
+    (path := tmp_path / "config.json").write_text('{"rate": 16000}')
     with pytest.raises(ConversionError, match="no installed plugin reads this format"):
         moconv.convert(path)
 

@@ -60,7 +60,7 @@ def op_counts(graph: Graph) -> Counter[str]:
 def read(model: Model, compress_to_fp16: bool | None = None) -> Any:
     """The model as OpenVINO reads it from the saved files."""
     with tempfile.TemporaryDirectory() as folder:
-        xml, weights = model.save(folder, compress_to_fp16=compress_to_fp16)
+        xml, weights, *_ = model.save(folder, compress_to_fp16=compress_to_fp16)
         return _core().read_model(xml.read_bytes(), weights.read_bytes())
 
 

@@ -80,7 +80,7 @@ def _examined(report: Inspection, loaded: SourceModel, table: ExtractorTable) ->
     held += [x for graph in graphs for x in graph.constants.values()]
     tensors = {id(x): x for x in held if isinstance(x, Tensor)}
     report = report._replace(
-        inputs=source.graph.inputs,
+        inputs=[port for port in source.graph.inputs if port.name not in loaded.states],
         outputs=[loaded.declared(name) or Port(name) for name in outputs],
         operators=dict(Counter(x.operator for graph in graphs for x in graph.nodes).most_common()),
         weight_bytes=sum(tensor.nbytes for tensor in tensors.values()),

@@ -35,7 +35,7 @@ def made_stateful(graph: Graph, pairs: Mapping[str, str]) -> Graph:
         states[input] = State(output, variable=input + output)
     if pairs and outputs.keys() <= {name for x in states.values() for name in x.outputs}:
         raise UsageError("--make-stateful would leave the model without an output")
-    return _with_states(graph, outputs, states) if pairs else graph
+    return graph.with_states(states) if pairs else graph
 
 
 def _check_start(x: Value, next: Value) -> None:
@@ -55,12 +55,4 @@ def without_states(graph: Graph) -> Graph:
     """The caller feeds each state. A first value stays an output, unless it is empty."""
     if not graph.states:
         raise UsageError("--remove-memory is for a model with state, and this one has none")
-    empty = {name for name, x in graph.first_values().items() if 0 in (x.shape or ())}
-    dropped = {graph.states[name].first for name in empty}
-    named = zip(graph.output_names, graph.outputs, strict=True)
-    return _with_states(graph, {name: y for name, y in named if name not in dropped}, {})
-
-
-def _with_states(graph: Graph, outputs: Mapping[str, Value], states: Mapping[str, State]) -> Graph:
-    values, names = list(outputs.values()), list(outputs)
-    return Graph(graph.inputs, values, names, states, graph.metadata, graph.layouts)
+    return graph.without_empty_starts().with_states({})

@@ -118,6 +118,22 @@ class Graph:
         outputs = dict(zip(self.output_names, self.outputs, strict=True))
         return {name: outputs[x.first] for name, x in self.states.items() if x.first is not None}
 
+    def without_empty_starts(self) -> "Graph":
+        """Without the first values that have no elements, for a caller that feeds the states."""
+        empty = {name for name, x in self.first_values().items() if 0 in (x.shape or ())}
+        if not empty:
+            return self
+        dropped = {self.states[name].first for name in empty}
+        kept = [at for at, name in enumerate(self.output_names) if name not in dropped]
+        states = {k: x._replace(first=None) if k in empty else x for k, x in self.states.items()}
+        outputs, names = [self.outputs[at] for at in kept], [self.output_names[at] for at in kept]
+        return Graph(self.inputs, outputs, names, states, self.metadata, self.layouts)
+
+    def with_states(self, states: Mapping[str, State]) -> "Graph":
+        return Graph(
+            self.inputs, self.outputs, self.output_names, states, self.metadata, self.layouts
+        )
+
     def check_states(self) -> None:
         """Raise unless each state's values can stand in for its input."""
         inputs = {x.name: x for x in self.inputs if x.name in self.states}

@@ -42,7 +42,7 @@ class Records:
     def _ports(self) -> list[Port]:
         batch, new = Range(name="batch"), Range(name="new")
         heads, size = self._decoder.key_value_heads, self._decoder.head_size
-        cache = (Range(name="cached_batch"), heads, Range(name="past"), size)
+        cache = (Range(name="batch"), heads, Range(name="past"), size)
         return [
             Port("input_ids", types.i64, (batch, new)),
             Port("attention_mask", types.i64, (batch, Range(name="total"))),

@@ -26,15 +26,20 @@ def run(
     session = onnxruntime.InferenceSession(model, settings)
     proto = onnx.load(model, format="protobuf", load_external_data=False)
     nexts, firsts = _section(proto, "state"), _section(proto, "first_state")
-    state = {port.name: _zeros(port) for port in proto.graph.input if port.name in nexts}
+    opening = earlier[0] if earlier else inputs
+    sizes = {
+        dim.dim_param: opening[port.name].shape[axis]
+        for port in proto.graph.input
+        for axis, dim in enumerate(port.type.tensor_type.shape.dim)
+        if dim.dim_param and port.name in opening
+    }
+    state = {port.name: _zeros(port, sizes) for port in proto.graph.input if port.name in nexts}
 
     def computed(names: dict[str, str], feed: dict[str, Any]) -> dict[str, Any]:
-        results = session.run(list(names.values()), {**feed, **state}, needed) if names else []
+        results = session.run(list(names.values()), {**feed, **state}) if names else []
         return {key: results[at] for at, key in enumerate(names)}
 
-    needed = onnxruntime.RunOptions()
-    needed.only_execute_path_to_fetches = True  # the zeros need not fit the other inputs
-    state.update(computed(firsts, [*earlier, inputs][0]))
+    state.update(computed(firsts, opening))
     for feed in earlier:
         state.update(computed(nexts, feed))
     return computed({name: name for name in outputs}, inputs)
@@ -45,8 +50,8 @@ def _section(proto: onnx.ModelProto, title: str) -> dict[str, str]:
     return {name: value for (section, _, name), value in entries if section == title}
 
 
-def _zeros(port: onnx.ValueInfoProto) -> Any:
-    """An open size is 0."""
+def _zeros(port: onnx.ValueInfoProto, sizes: dict[str, int]) -> Any:
+    """An open size is 0, unless an input has one of that name."""
     tensor = port.type.tensor_type
     dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
-    return np.zeros([dim.dim_value for dim in tensor.shape.dim], dtype)
+    return np.zeros([sizes.get(dim.dim_param, dim.dim_value) for dim in tensor.shape.dim], dtype)

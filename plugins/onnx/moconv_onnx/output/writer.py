@@ -30,6 +30,7 @@ def write(
     options: SaveOptions,
     advance: Callable[[int], None],
 ) -> None:
+    graph = graph.without_empty_starts()
     names = UniqueNames([*(x.name for x in graph.inputs), *graph.output_names])
     initializers = Initializers(names.new, graph, options.compress_to_fp16)
     content = main_graph(graph, _as_text(name), names, initializers)
