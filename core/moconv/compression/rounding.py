@@ -61,6 +61,9 @@ class Rounder:
         self._places = {weight: at for at, weight in enumerate(weights)}
         self._ahead = groupby(_results(weights), itemgetter(0))
         self._reached = 0
+        # Once glibc has freed so large a block, it keeps smaller ones for reuse. Else it would give
+        # each back to the system, and the page faults would take a fifth of the time.
+        np.empty(_MOST_HELD * 5, np.uint8)
 
     def rounded(self, weight: Weight) -> Iterator[Rounded]:
         if self._places[weight] < self._reached:
