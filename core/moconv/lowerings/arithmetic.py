@@ -26,6 +26,11 @@ def is_finite(x: Value) -> Value:
     return ~(ops.IsInf(real) | ops.IsNaN(real))
 
 
+def has_sign_bit(x: Value) -> Value:
+    """Whether each float is negative, or is -0.0."""
+    return (x < 0) | (1 / x < 0)
+
+
 def expm1(x: Value) -> Value:
     """exp(x) - 1, accurate for a small x too."""
     return _near_zero(x, x * (1 + x * (1 / 2 + x / 6)), ops.Exp(x) - 1)
@@ -56,6 +61,20 @@ def atan2(y: Value, x: Value) -> Value:
     half_turn = ops.Select(y < 0, constant(-pi, x.type), pi)
     on_axis = ops.Sign(y) * (pi / 2)
     return ops.Select(ops.Equal(x, 0), on_axis, ops.Atan(y / x) + ops.Select(x < 0, half_turn, 0))
+
+
+def hypot(a: Value, b: Value) -> Value:
+    """sqrt(a * a + b * b), even where the squares would overflow or vanish."""
+    largest = ops.Maximum(ops.Abs(a), ops.Abs(b))
+    scale = ops.Select(is_finite(largest) & (largest > 0), largest, 1)
+    a, b = a / scale, b / scale
+    return ops.Sqrt(a * a + b * b) * scale
+
+
+def log_add_exp(a: Value, b: Value) -> Value:
+    """log(exp(a) + exp(b)), computed so that exp does not overflow."""
+    gap = ops.Select(ops.Equal(a, b), 0, ops.Abs(a - b))  # not NaN for two equal infinities
+    return ops.Maximum(a, b) + log1p(ops.Exp(-gap))
 
 
 def trunc(x: Value) -> Value:

@@ -42,6 +42,12 @@ def roll(x: Value, shift: Value | int, axis: int) -> Value:
     return ops.Gather(x, (arange(count) - shift) % count, axis)
 
 
+def frames(x: Value, axis: int, length: Value | int, step: Value | int) -> Value:
+    """x with the axes [frame, length] in place of one, cut from it every `step` elements."""
+    starts = ops.Range(0, size(x, axis) - length + 1, step, output_type=types.i64)
+    return ops.Gather(x, ops.Unsqueeze(starts, [1]) + arange(length), axis)
+
+
 def channel_shuffle(x: Value, groups: int) -> Value:
     """x with the channels of its groups interleaved, as in ShuffleNet."""
     order = ops.Transpose(ops.Reshape(arange(size(x, 1)), [groups, -1]), [1, 0])

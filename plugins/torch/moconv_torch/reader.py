@@ -10,7 +10,7 @@ from moconv.graph import Dim, SourceFile, Tensor, types
 from moconv.graph.dims import bounds
 from moconv.source import Port, SourceGraph, SourceModel, SourceNode
 from moconv_torch.assumptions import range_of
-from moconv_torch.files.archive import ELEMENT_TYPES, Archive, opened
+from moconv_torch.files.archive import ELEMENT_TYPES, Archive, is_complex, opened
 from moconv_torch.formulas import Sizes, formula_of, parsed, symbol_in
 from moconv_torch.guards import GuardReader, guarded, within_cut
 from moconv_torch.records import GraphReader, names_in
@@ -56,7 +56,7 @@ def _graph(archive: Archive) -> tuple[SourceGraph, dict[str, Port], list[str]]:
         name: Port(
             name,
             ELEMENT_TYPES.get(meta["dtype"]),
-            tuple(_dim(x, ranges, program) for x in meta["sizes"]),
+            (*(_dim(x, ranges, program) for x in meta["sizes"]), *[2] * is_complex(meta)),
         )
         for name, meta in body["tensor_values"].items()
     }

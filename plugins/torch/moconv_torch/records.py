@@ -5,10 +5,12 @@ from typing import Any
 
 from moconv.graph import ElementType, Ints, types
 from moconv.source import Input, Port, SourceGraph, SourceNode
+from moconv_torch.aliases import usual_name
 from moconv_torch.assumptions import is_about_strides
-from moconv_torch.files.archive import ELEMENT_TYPES
+from moconv_torch.files.archive import ELEMENT_TYPES, is_complex
 from moconv_torch.formulas import Sizes, formula_of, parsed, sampled
 from moconv_torch.guards import guarded
+from moconv_torch.pairs import on_pairs
 from moconv_torch.views import VIEWS_OF_EACH, example, has_out_argument, is_view, is_whole
 from moconv_torch.writes import Writes, alias
 
@@ -17,6 +19,7 @@ _WITHOUT_EFFECT = {
     "non_blocking", "pin_memory", "requires_grad", "sparse", "sparse_grad",
 }  # fmt: skip
 _WRAPPERS = ("higher_order.wrap_with_set_grad_enabled", "higher_order.wrap_with_autocast")
+_PLURALS = {("aten.isin", "element"): "elements", ("aten.isin", "test_element"): "test_elements"}
 _GROWING = ("_operator.mul", "_operator.pow")
 _SCALAR_TYPES = {"sym_int": types.i64, "sym_float": types.f64, "sym_bool": types.boolean}
 
@@ -40,6 +43,8 @@ def _value(argument: Any, refer: Callable[[str], object]) -> Any:
         return tuple([_value(x, refer) for x in value])
     if kind in ("as_float", "as_floats"):  # infinity is stored as a word
         return float(value) if kind == "as_float" else tuple(map(float, value))
+    if kind == "as_complex":
+        return complex(float(value["real"]), float(value["imag"]))
     return None if kind == "as_none" else tuple(value) if isinstance(value, list) else value
 
 
@@ -99,7 +104,9 @@ class GraphReader:
     def _add(
         self, graph: Any, target: str, node: Any, outputs: list[str], name: Callable[[str], str]
     ) -> None:
-        operator, is_in_place = _operator(target)
+        tensors = graph["tensor_values"]
+        operands = [tensors.get(x) for item in node["inputs"] for x in names_in(item["arg"])]
+        operator, is_in_place, kind = _operator(target, any(map(is_complex, operands)))
         inputs: list[str] = []
 
         def refer(stored: str) -> Input:
@@ -112,10 +119,12 @@ class GraphReader:
             if "as_graph" in item["arg"]:
                 attributes[key] = _body(item["arg"]["as_graph"]["graph"], self._sizes)
             elif "as_none" not in item["arg"] and not _is_implied(operator, key):
+                key = _PLURALS.get((operator, key), key)
                 attributes[key] = _value(item["arg"], refer)
-        tensors = graph["tensor_values"]
         if operator == "aten.as_strided" and not is_whole(tensors[inputs[0]]):
             operator += " of a view"
+        if target == "aten.stft.center":  # its defaults differ, and torch.stft never calls it
+            operator += ".center"
         if operator == "aten.squeeze":
             attributes["example"] = example(tensors[inputs[0]], "sizes")
         if operator in _GROWING and (number := graph["sym_int_values"].get(outputs[0])):
@@ -128,7 +137,10 @@ class GraphReader:
             attributes,
             types=[_type(graph, x) for x in outputs],
         )
-        kind = operator.removeprefix("aten.").removesuffix(" of a view")
+        results = [tensors.get(x) for x in outputs]
+        promotions, record = on_pairs(record, [tensors.get(x) for x in inputs], results)
+        for promotion in promotions:
+            self.writes.add(promotion)
         shares_memory = is_view(kind, node, *(tensors.get(x) for x in (*inputs[:1], *outputs[:1])))
         if not outputs or has_out_argument(node):
             self.writes.refuse_writing(record)
@@ -138,7 +150,7 @@ class GraphReader:
             self.writes.view(record, of_each=kind in VIEWS_OF_EACH)
         elif is_in_place:
             self.writes.write(record)
-        elif len(outputs) == 1 and (shape := _empty_shape(tensors.get(outputs[0]))):
+        elif len(outputs) == 1 and (shape := _empty_shape(results[0])):
             # Many of the runtime's ops cannot take a tensor without elements.
             self.writes.add(
                 record._replace(operator="aten.empty", inputs=(), attributes={"size": shape})
@@ -147,16 +159,17 @@ class GraphReader:
             self.writes.add(record)
 
 
-def _operator(target: str) -> tuple[str, bool]:
-    """And whether it works in place, as `add_` and `__iand__` do."""
+def _operator(target: str, is_complex: bool) -> tuple[str, bool, str]:
+    """And whether it works in place, as `add_` and `__iand__` do, and its name in the file."""
     space, _, name = target.partition(".")
     if space in ("_operator", "math", "torch", "higher_order"):
-        return target, False
+        return target, False, target
     name = name.partition(".")[0]
     if name in ("__iand__", "__ior__", "__ixor__"):
-        return f"{space}.{name.replace('i', '', 1)}", True
+        return f"{space}.{name.replace('i', '', 1)}", True, name
     is_in_place = name.endswith("_") and not name.endswith("__")
-    return f"{space}.{name[:-1] if is_in_place else name}", is_in_place
+    name = name[:-1] if is_in_place else name
+    return f"{space}.{usual_name(name, is_complex) if space == 'aten' else name}", is_in_place, name
 
 
 def _is_implied(operator: str, key: str) -> bool:
@@ -183,7 +196,7 @@ def _body(graph: Any, sizes: Sizes) -> SourceGraph:
 def _empty_shape(meta: Any) -> Ints | None:
     """A tensor's shape, if that is fixed and has no elements."""
     sizes = [size.get("as_int") for size in meta["sizes"]] if meta else []
-    return tuple(sizes) if 0 in sizes and None not in sizes else None
+    return (*sizes, *[2] * is_complex(meta)) if 0 in sizes and None not in sizes else None
 
 
 def _type(graph: Any, name: str) -> ElementType | None:

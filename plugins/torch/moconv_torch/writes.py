@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from moconv import ConversionError
 from moconv.source import Input, SourceNode
+from moconv_torch.pairs import COMPLEX
 
 CELLS, WRITTEN = "cells", "written"
 
@@ -105,7 +106,7 @@ class Writes:
     def _retaken(self, name: str, source: str, keeps_type: bool = True) -> str:
         _, _, node, output, place = self._views[name]
         outputs = [f"{x}#{len(self._nodes)}" for x in node.outputs]
-        if node.operator in ("aten.to", "aten.type_as"):
+        if node.operator.removeprefix(COMPLEX) in ("aten.to", "aten.type_as"):
             return source
         self._nodes.append(
             node._replace(

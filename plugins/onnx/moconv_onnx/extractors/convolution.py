@@ -3,22 +3,17 @@
 from typing import Literal
 
 from moconv import ConversionError, ops
-from moconv.graph import Ints, Value, constant
+from moconv.graph import Ints, Value
 from moconv.lowerings.basics import (
-    along,
-    arange,
     concat,
-    element_count,
-    full,
     pad_axis,
     require,
-    shape_of,
     size,
     slice_axis,
-    vector,
 )
 from moconv.lowerings.convolution import add_bias, convolution, transposed_convolution
 from moconv.lowerings.deformable import deformable_convolution
+from moconv.lowerings.unpooling import fold
 from moconv.ops.checks import of_rank
 from moconv.plugin import Extractors
 from moconv_onnx.extractors.conventions import AutoPad, kernel_of, window
@@ -121,25 +116,6 @@ def col2im(
     pads: Ints = (),
     strides: Ints = (),
 ) -> Value:
-    """Adds each element to its cell of the padded image, and then cuts the padding away."""
-    rank = len(image_shape.elements())
-    w = window(Value(x.type, None), (1,) * rank, strides, dilations, pads)
-    padded = image_shape + w.pads_begin + w.pads_end
-    positions = (padded - (block_shape - 1) * w.dilations - 1) / w.strides + 1
-    cells = constant(0)
-    for axis in range(rank):
-        taps, steps = (arange(ops.Gather(counts, axis, 0)) for counts in (block_shape, positions))
-        cells = (
-            cells * ops.Gather(padded, axis, 0)
-            + along(taps * w.dilations[axis], axis, 2 * rank)
-            + along(steps * w.strides[axis], rank + axis, 2 * rank)
-        )
-    cells = ops.Reshape(cells, [-1])
-    columns = ops.Reshape(x, vector(-1, size(cells, 0)))
-    zeros = full(vector(size(columns, 0), element_count(padded)), 0, x.type)
-    places = ops.Broadcast(cells, shape_of(columns))
-    sums = ops.ScatterElementsUpdate(zeros, places, columns, 1, reduction="sum")
-    image = ops.Reshape(sums, vector(size(x, 0), -1, padded))
-    return ops.Slice(
-        image, w.pads_begin, image_shape + w.pads_begin, [1] * rank, range(2, 2 + rank)
-    )
+    ones = (1,) * len(image_shape.elements())
+    spacing = window(Value(x.type, None), ones, strides, dilations, pads)
+    return fold(x, image_shape, block_shape, spacing)

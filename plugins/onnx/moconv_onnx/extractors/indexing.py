@@ -5,19 +5,16 @@ from typing import Literal, TypeAlias
 
 from moconv import ops
 from moconv.graph import Value, constant, types
-from moconv.lowerings import scatter
+from moconv.lowerings import scatter, sets
 from moconv.lowerings.basics import (
     cast,
     full,
-    move_axis,
     scalar,
     shape_of,
     size,
     slice_axis,
-    vector,
 )
 from moconv.lowerings.indexing import non_negative_indices, one_hot_mask
-from moconv.lowerings.loops import scan
 from moconv.lowerings.ranking import argmax_or_argmin
 from moconv.plugin import Extractors
 
@@ -126,26 +123,4 @@ def compress(x: Value, condition: Value, *, axis: int | None = None) -> Value:
 
 @extractor("Unique", since=11)
 def unique(x: Value, *, axis: int | None = None, sorted: bool = True) -> Sequence[Value]:
-    if axis is None:
-        return _distinct(flat := ops.Reshape(x, [-1]), flat, 0, sorted)
-    # Rank the slices one element after another.
-    count = size(x, axis)
-    columns = ops.Transpose(ops.Reshape(move_axis(x, axis, 0), vector(count, -1)), [1, 0])
-
-    def refine(
-        ranks: list[Value], column: list[Value], kept: list[Value]
-    ) -> tuple[list[Value], list[Value]]:
-        keys = ranks[0] * size(ranks[0], 0) + ops.Unique(column[0])[2]
-        return [ops.Unique(keys)[2]], []
-
-    (ranks,), _ = scan(refine, [full(vector(count), 0, types.i64)], [columns])
-    return _distinct(x, ranks, axis, sorted)
-
-
-def _distinct(x: Value, keys: Value, axis: int, is_sorted: bool) -> Sequence[Value]:
-    _, firsts, inverse, counts = ops.Unique(keys)
-    if not is_sorted:  # the runtime's own order of appearance is right only if all outputs are used
-        firsts, order = ops.TopK(firsts, size(firsts, 0), axis=0, mode="min")
-        _, places = ops.TopK(order, size(order, 0), axis=0, mode="min")
-        inverse, counts = ops.Gather(places, inverse, 0), ops.Gather(counts, order, 0)
-    return ops.Gather(x, firsts, axis), firsts, inverse, counts
+    return sets.unique(x, axis, sorted)

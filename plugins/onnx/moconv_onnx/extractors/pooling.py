@@ -6,7 +6,8 @@ from math import prod
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value
 from moconv.lowerings import pooling
-from moconv.lowerings.basics import element_count, flat_indices, full, sizes, transpose, vector
+from moconv.lowerings.basics import flat_indices, sizes, transpose, vector
+from moconv.lowerings.unpooling import unpool
 from moconv.plugin import Extractors
 from moconv_onnx.extractors.conventions import AutoPad, window
 
@@ -102,6 +103,4 @@ def max_unpool(
     if shape is None:
         margins = [k - a - b for k, a, b in zip(w.kernel, w.pads_begin, w.pads_end, strict=True)]
         shape = vector(sizes(x, [0, 1]), (sizes(x, range(2, x.rank)) - 1) * w.strides + margins)
-    zeros = full(vector(element_count(shape)), 0, x.type)
-    places, values = ops.Reshape(indices, [-1]), ops.Reshape(x, [-1])
-    return ops.Reshape(ops.ScatterElementsUpdate(zeros, places, values, 0), shape)
+    return unpool(x, indices, shape)

@@ -8,16 +8,10 @@ from moconv.graph import Ints, Op, Value, constant, types
 from moconv.graph.dims import normal_axis
 from moconv.lowerings.arithmetic import log_sum_exp
 from moconv.lowerings.basics import (
-    as_three_axes,
     cast,
-    flip,
-    full,
-    move_axis,
     scalar,
-    shape_of,
-    sizes,
 )
-from moconv.lowerings.loops import scan
+from moconv.lowerings.cumulative import accumulate
 from moconv.plugin import Extractors
 
 extractor = Extractors()
@@ -90,13 +84,4 @@ def cum_sum(x: Value, axis: Value, *, exclusive: bool = False, reverse: bool = F
 
 @extractor("CumProd", since=26)
 def cum_prod(x: Value, axis: Value, *, exclusive: bool = False, reverse: bool = False) -> Value:
-    def step(
-        before: list[Value], row: list[Value], kept: list[Value]
-    ) -> tuple[list[Value], list[Value]]:
-        after = [before[0] * row[0]]
-        return after, before if exclusive else after
-
-    rows = move_axis(as_three_axes(x, axis), 1, 0)
-    ones = full(sizes(rows, [1, 2]), 1, x.type)
-    _, (y,) = scan(step, [ones], [flip(rows, 0) if reverse else rows])
-    return ops.Reshape(move_axis(flip(y, 0) if reverse else y, 0, 1), shape_of(x))
+    return accumulate(ops.Multiply, 1, x, axis, exclusive, reverse)

@@ -18,6 +18,7 @@ from moconv.lowerings.basics import (
     slice_axis,
     vector,
 )
+from moconv.lowerings.indexing import frames
 from moconv.plugin import Extractors
 from moconv_onnx.files.tensors import element_type
 
@@ -88,10 +89,9 @@ def stft(
     if length is None:
         length = size(signal, 1) if weights is None else size(weights, 0)
     step, length = (cast(scalar(x), types.i64) for x in (step, length))
-    starts = ops.Range(0, size(signal, 1) - length + 1, step, output_type=types.i64)
-    frames = ops.Gather(signal, ops.Unsqueeze(starts, [1]) + arange(length), 1)
-    frames = frames if weights is None else frames * ops.Unsqueeze(weights, [1])
-    spectra = dft(frames, length, onesided=onesided)
+    pieces = frames(signal, 1, length, step)
+    pieces = pieces if weights is None else pieces * ops.Unsqueeze(weights, [1])
+    spectra = dft(pieces, length, onesided=onesided)
     return _off_the_branch_cut(spectra, length) if signal.dims[2] == 1 else spectra
 
 

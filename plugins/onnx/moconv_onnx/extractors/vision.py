@@ -2,21 +2,13 @@
 
 from typing import Literal
 
-from moconv import ConversionError, ops
+from moconv import ops
 from moconv.graph import Ints, Value, constant, types
+from moconv.lowerings import grids
 from moconv.lowerings.basics import (
-    along,
-    arange,
-    cast,
-    move_axis,
     scalar,
-    size,
-    sizes,
-    unsqueeze,
-    vector,
 )
 from moconv.lowerings.boxes import non_max_suppression
-from moconv.lowerings.deformable import sample_linearly
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 
@@ -34,31 +26,7 @@ def grid_sample(
     mode: Literal["linear", "bilinear", "nearest", "cubic", "bicubic"] = "linear",
     padding_mode: Literal["zeros", "border", "reflection"] = "zeros",
 ) -> Value:
-    kind = _GRID_MODES.get(mode, mode)
-    if x.shape is None or x.rank == 4:
-        return ops.GridSample(
-            x, grid, align_corners=align_corners, mode=kind, padding_mode=padding_mode
-        )
-    if kind == "bicubic":
-        raise ConversionError("cubic sampling is supported only for images")
-    listed = ops.Reshape(grid, vector(size(grid, 0), 1, 1, -1, size(grid, -1)))
-    points = [
-        _in_cells(ops.Gather(listed, 1 - axis, -1), size(x, axis), align_corners, padding_mode)
-        for axis in range(2, x.rank)
-    ]
-    y = sample_linearly(x, [ops.Round(p) for p in points] if kind == "nearest" else points, 1)
-    return ops.Reshape(
-        move_axis(y, -1, 1), vector(sizes(x, [0, 1]), sizes(grid, range(1, x.rank - 1)))
-    )
-
-
-def _in_cells(places: Value, count: Value, align_corners: bool, padding_mode: str) -> Value:
-    """From -1 and 1 at the ends of an axis to the numbers of its cells."""
-    last = cast(count - 1, places.type)
-    if padding_mode == "reflection":
-        places = 1 - ops.Abs((places + 1) % 4 - 2)
-    cells = (places + 1) / 2 * last if align_corners else ((places + 1) * (last + 1) - 1) / 2
-    return cells if padding_mode == "zeros" else ops.Minimum(ops.Maximum(cells, 0), last)
+    return grids.grid_sample(x, grid, _GRID_MODES.get(mode, mode), padding_mode, align_corners)
 
 
 @extractor("RoiAlign", since=10)
@@ -113,15 +81,4 @@ def max_roi_pool(x: Value, rois: Value, *, pooled_shape: Ints, spatial_scale: fl
 
 @extractor("AffineGrid", since=20)
 def affine_grid(theta: Value, shape: Value, *, align_corners: bool = False) -> Value:
-    """theta is [batch, axes, axes + 1], and takes the last axis first."""
-    rank = len(shape.elements()) - 2
-    columns = ops.Split(unsqueeze(theta, range(1, 1 + rank)), -1, num_splits=rank + 1)
-    grid = ops.Squeeze(columns[-1], [-1])
-    for axis, column in enumerate(reversed(columns[:-1])):
-        count = ops.Gather(shape, 2 + axis, 0)
-        cells, length = arange(count, theta.type), cast(count, theta.type)
-        places = (
-            2 * cells / ops.Maximum(length - 1, 1) if align_corners else (2 * cells + 1) / length
-        )
-        grid = grid + along(places - 1, 1 + axis, rank + 2) * ops.Squeeze(column, [-1])
-    return grid
+    return grids.affine_grid(theta, shape, align_corners)

@@ -70,6 +70,30 @@ def threshold_(x: Value, threshold: float, value: float) -> Value:
     return ops.Select(x <= threshold, value, x)
 
 
+@extractor("aten.hardshrink")
+def hardshrink(x: Value, lambd: float = 0.5) -> Value:
+    return ops.Select(ops.Abs(x) <= lambd, 0, x)
+
+
+@extractor("aten.softshrink")
+def softshrink(x: Value, lambd: float = 0.5) -> Value:
+    return x - hardtanh(x, -lambd, lambd)
+
+
+@extractor("aten.rrelu")
+def rrelu(x: Value, lower: float = 1 / 8, upper: float = 1 / 3, training: bool = False) -> Value:
+    refuse_training(training)
+    return leaky_relu(x, (lower + upper) / 2)
+
+
+@extractor("aten._safe_softmax")
+def safe_softmax(x: Value, dim: int, node: SourceNode) -> Value:
+    """A row that is masked all over gives zeros."""
+    x = cast(x, result_type(node))
+    is_masked = ops.ReduceLogicalAnd(ops.IsInf(x) & (x < 0), [dim], keep_dims=True)
+    return ops.Select(is_masked, 0, softmax(x, dim, node))
+
+
 @extractor("aten.glu")
 def glu(x: Value, dim: int = -1) -> Value:
     value, gate = ops.Split(x, dim, num_splits=2)
@@ -86,7 +110,9 @@ def log_softmax(x: Value, dim: int, node: SourceNode, half_to_float: bool = Fals
     return ops.LogSoftmax(cast(x, result_type(node)), axis=dim)
 
 
-@extractor("aten.dropout", "aten.alpha_dropout", "aten.feature_dropout")
+@extractor(
+    "aten.dropout", "aten.alpha_dropout", "aten.feature_alpha_dropout", "aten.feature_dropout"
+)
 def dropout(x: Value, p: float, train: bool) -> Value:
     refuse_training(train and p != 0)
     return x

@@ -1,10 +1,11 @@
 """What ATen's signatures have in common. A number that is computed is a Value."""
 
 from collections.abc import Sequence
+from math import nan
 from typing import TypeAlias
 
-from moconv import ConversionError
-from moconv.graph import ElementType, Ints, Value, constant, types
+from moconv import ConversionError, ops
+from moconv.graph import ElementType, Ints, Op, Value, constant, types
 from moconv.lowerings.basics import cast
 from moconv.source import SourceNode
 
@@ -65,3 +66,15 @@ def axes_of(x: Value, dim: Axes) -> list[int]:
 
 def for_each_axis(numbers: Sequence[int], count: int) -> Ints:
     return tuple(numbers) * count if len(numbers) == 1 else tuple(numbers)
+
+
+def reduced(op: Op, x: Value, dim: Axes = (), keepdim: bool = False) -> Value:
+    if not x.rank:
+        return x
+    y = op(x, axes := axes_of(x, dim), keep_dims=keepdim)
+    is_mean_of_nothing = op is ops.ReduceMean and any(x.dims[axis] == 0 for axis in axes)
+    return y * nan if is_mean_of_nothing else y
+
+
+def as_numbers(x: Value) -> Value:
+    return cast(x, types.i32) if x.type is types.boolean else x

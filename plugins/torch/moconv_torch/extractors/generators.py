@@ -1,8 +1,9 @@
 """Operators that make a tensor: filled, counted or random."""
 
-from moconv import ops
+from moconv import ConversionError, ops
 from moconv.graph import Value, types
 from moconv.lowerings.basics import arange, cast, shape_of, vector
+from moconv.lowerings.matrices import identity
 from moconv.lowerings.random import normal, uniform
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
@@ -84,9 +85,16 @@ def linspace(start: Number, end: Number, steps: Size, node: SourceNode) -> Value
     return ops.Select(places < ops.Maximum(count / 2, 1), rising, falling)
 
 
+@extractor("aten.logspace")
+def logspace(start: Number, end: Number, steps: Size, node: SourceNode, base: float = 10) -> Value:
+    if not result_type(node).is_float:
+        raise ConversionError("integer powers would hang on rounding", advice="Ask for floats.")
+    return ops.Power(base, linspace(start, end, steps, node))
+
+
 @extractor("aten.eye")
 def eye(n: Size, m: Size | None = None) -> Value:
-    return ops.Equal(ops.Unsqueeze(arange(n), [1]), arange(n if m is None else m))
+    return identity(n, n if m is None else m)
 
 
 @extractor("aten.rand", "aten.randn")

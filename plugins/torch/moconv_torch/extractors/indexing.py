@@ -1,16 +1,16 @@
-"""Operators that read or write elements at given positions."""
+"""Operators that read elements at given positions, or find positions."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 from moconv import ConversionError, ops
 from moconv.graph import Value, constant, types
+from moconv.graph.dims import normal_axis
 from moconv.lowerings.basics import (
-    along,
+    arange,
     cast,
-    concat,
     element_count,
-    flat_indices,
+    pad_axis,
     shape_of,
     size,
     sizes,
@@ -22,48 +22,10 @@ from moconv.lowerings.basics import (
 from moconv.lowerings.indexing import non_negative_indices, one_hot_mask
 from moconv.plugin import Extractors
 from moconv_torch.extractors.conventions import Number, Size, typed
-from moconv_torch.extractors.movement import diagonal_, select, slice_
-from moconv_torch.writes import CELLS, WRITTEN
 
 extractor = Extractors(by_name=True)
 
 Indices: TypeAlias = tuple[Value | None, ...]
-
-
-@extractor(CELLS, internal=True)
-def cells_of(x: Value) -> Value:
-    """Each element's place in the flattened tensor."""
-    return flat_indices(shape_of(x))
-
-
-@extractor(WRITTEN, internal=True)
-def written(x: Value, cells: Value, new: Value, reduction: str = "none") -> Value:
-    flat = [
-        ops.Reshape(y, [-1]) for y in (x, cells, ops.Broadcast(cast(new, x.type), shape_of(cells)))
-    ]
-    return ops.Reshape(ops.ScatterElementsUpdate(*flat, 0, reduction=reduction), shape_of(x))
-
-
-@extractor("aten.slice_scatter")
-def slice_scatter(
-    x: Value, src: Value, dim: int = 0, start: Size = 0, end: Size = ops.END, step: int = 1
-) -> Value:
-    if step != 1:
-        return written(x, slice_(cells_of(x), dim, start, end, step), src)
-    before = slice_(x, dim, 0, start)
-    return concat(
-        [before, cast(src, x.type), slice_axis(x, dim, size(before, dim) + size(src, dim))], dim
-    )
-
-
-@extractor("aten.select_scatter")
-def select_scatter(x: Value, src: Value, dim: int, index: Size) -> Value:
-    return written(x, select(cells_of(x), dim, index), src)
-
-
-@extractor("aten.diagonal_scatter")
-def diagonal_scatter(x: Value, src: Value, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Value:
-    return written(x, diagonal_(cells_of(x), offset, dim1, dim2), src)
 
 
 @extractor("aten.embedding")
@@ -112,46 +74,6 @@ def _as_positions(index: Value | None) -> Sequence[Value | None]:
     return [ops.Gather(found, axis, 0) for axis in range(index.rank)]
 
 
-@extractor("aten.index_put", "aten._unsafe_index_put")
-def index_put(x: Value, indices: Indices, values: Value, accumulate: bool = False) -> Value:
-    mask = indices[0] if len(indices) == 1 else None
-    if mask is not None and mask.type is types.boolean and not values.rank and not accumulate:
-        return ops.Select(along(mask, 0, x.rank), cast(values, x.type), x)
-    return written(x, index_(cells_of(x), indices), values, "sum" if accumulate else "none")
-
-
-@extractor("aten.index_add")
-def index_add(x: Value, dim: int, index: Value, source: Value, alpha: float = 1) -> Value:
-    terms = source if alpha == 1 else source * alpha
-    return written(x, index_select(cells_of(x), dim, index), terms, "sum")
-
-
-@extractor("aten.index_copy")
-def index_copy(x: Value, dim: int, index: Value, source: Value) -> Value:
-    return written(x, index_select(cells_of(x), dim, index), source)
-
-
-@extractor("aten.scatter")
-def scatter(
-    x: Value,
-    dim: int,
-    index: Value,
-    src: Value | None = None,
-    value: Number = 0,
-    reduce: Literal["", "add"] = "",
-) -> Value:
-    """`src` may be larger than the index."""
-    if src is None:
-        src = ops.Broadcast(typed(value, x.type), shape_of(index))
-    src = ops.Slice(src, [0] * x.rank, shape_of(index), [1] * x.rank, range(x.rank))
-    return ops.ScatterElementsUpdate(x, index, src, dim, reduction="sum" if reduce else "none")
-
-
-@extractor("aten.scatter_add")
-def scatter_add(x: Value, dim: int, index: Value, src: Value) -> Value:
-    return scatter(x, dim, index, src, reduce="add")
-
-
 @extractor("aten.masked_select")
 def masked_select(x: Value, mask: Value) -> Value:
     x = ops.Broadcast(x, shape_of(mask))
@@ -163,6 +85,42 @@ def nonzero(x: Value) -> Value:
     if not x.rank:
         raise ConversionError("nonzero of a scalar is not supported")
     return ops.Transpose(ops.NonZero(x), [1, 0])
+
+
+@extractor("aten.nonzero_numpy")
+def nonzero_as_tuple(x: Value) -> Sequence[Value | None]:
+    return _as_positions(cast(unsqueeze(x, range(1 - x.rank)), types.boolean))
+
+
+@extractor("aten.nonzero_static")
+def nonzero_static(x: Value, size: Size, fill_value: int = -1) -> Value:
+    return slice_axis(pad_axis(nonzero(x), 0, 0, size, fill_value), 0, 0, size)
+
+
+@extractor("aten.take")
+def take(x: Value, index: Value) -> Value:
+    return ops.Gather(ops.Reshape(x, [-1]), index, 0)
+
+
+@extractor("aten.take_along_dim")
+def take_along_dim(x: Value, indices: Value, dim: int | None = None) -> Value:
+    """The other axes broadcast."""
+    if dim is None:
+        return take(x, ops.Reshape(indices, [-1]))
+    is_along = ops.Equal(arange(x.rank), normal_axis(dim, x.rank))
+    x_shape, indices_shape = (ops.Select(is_along, 1, shape_of(y)) for y in (x, indices))
+    return gather(ops.Broadcast(x, indices_shape), dim, ops.Broadcast(indices, x_shape))
+
+
+@extractor("aten._unsafe_masked_index")
+def masked_index(x: Value, mask: Value, indices: Indices, fill: Number) -> Value:
+    inside = tuple(
+        None
+        if index is None
+        else ops.Maximum(ops.Minimum(cast(index, types.i64), size(x, axis) - 1), -size(x, axis))
+        for axis, index in enumerate(indices)
+    )
+    return ops.Select(mask, index_(x, inside), typed(fill, x.type))
 
 
 @extractor("aten.one_hot")

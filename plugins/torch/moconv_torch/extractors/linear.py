@@ -6,16 +6,28 @@ from typing import Literal
 
 from moconv import ops
 from moconv.graph import Ints, Value, types
+from moconv.graph.dims import normal_axes
 from moconv.lowerings.attention import attention, mask_as_bias, relative_positions
-from moconv.lowerings.basics import cast, size, sizes, slice_axis, transpose, unsqueeze, vector
+from moconv.lowerings.basics import (
+    cast,
+    element_count,
+    merge_axes,
+    size,
+    sizes,
+    slice_axis,
+    transpose,
+    unsqueeze,
+    vector,
+)
 from moconv.plugin import Extractors
-from moconv_torch.extractors.conventions import promoted
+from moconv.source import SourceNode
+from moconv_torch.extractors.conventions import as_numbers, promoted, result_type
 from moconv_torch.extractors.movement import diagonal_
 
 extractor = Extractors(by_name=True)
 
 
-@extractor("aten.matmul")
+@extractor("aten.matmul", "aten.vdot")
 def matmul(x: Value, other: Value) -> Value:
     return x @ other
 
@@ -56,6 +68,74 @@ def addmm(x: Value, mat1: Value, mat2: Value, beta: float = 1, alpha: float = 1)
 @extractor("aten.baddbmm")
 def baddbmm(x: Value, batch1: Value, batch2: Value, beta: float = 1, alpha: float = 1) -> Value:
     return addmm(x, batch1, batch2, beta, alpha)
+
+
+@extractor("aten.addbmm")
+def addbmm(x: Value, batch1: Value, batch2: Value, beta: float = 1, alpha: float = 1) -> Value:
+    rows = merge_axes(transpose(batch1, [1, 0, 2]), 1, 2)
+    return addmm(x, rows, merge_axes(batch2, 0, 1), beta, alpha)
+
+
+@extractor("aten.addmv")
+def addmv(x: Value, mat: Value, vec: Value, beta: float = 1, alpha: float = 1) -> Value:
+    return addmm(x, mat, vec, beta, alpha)
+
+
+@extractor("aten.addr")
+def addr(
+    x: Value, vec1: Value, vec2: Value, node: SourceNode, beta: float = 1, alpha: float = 1
+) -> Value:
+    x, column, row = (as_numbers(cast(y, result_type(node))) for y in (x, vec1, vec2))
+    return addmm(x, ops.Unsqueeze(column, [1]), ops.Unsqueeze(row, [0]), beta, alpha)
+
+
+@extractor("aten.bilinear")
+def bilinear(input1: Value, input2: Value, weight: Value, bias: Value | None = None) -> Value:
+    pairs = ops.Unsqueeze(input1, [-1]) * ops.Unsqueeze(input2, [-2])
+    return linear(merge_axes(pairs, -2, -1), merge_axes(weight, 1, 2), bias)
+
+
+@extractor("aten.tensordot")
+def tensordot(x: Value, other: Value, dims_self: Ints, dims_other: Ints) -> Value:
+    """A summed axis of size 1 broadcasts."""
+    rows, columns = (
+        [axis for axis in range(y.rank) if axis not in normal_axes(dims, y.rank)]
+        for y, dims in ((x, dims_self), (other, dims_other))
+    )
+    a, b = (
+        transpose(y, [*kept, *normal_axes(dims, y.rank)])
+        for y, kept, dims in ((x, rows, dims_self), (other, columns, dims_other))
+    )
+    if sizes(x, dims_self).elements() != sizes(other, dims_other).elements():
+        a, b = ops.Broadcast(a, sizes(other, dims_other)), ops.Broadcast(b, sizes(x, dims_self))
+    shapes, depth = (
+        (sizes(x, rows), sizes(other, columns)),
+        element_count(sizes(a, range(len(rows), a.rank))),
+    )
+    a, b = (
+        ops.Reshape(y, vector(element_count(shape), depth))
+        for y, shape in zip((a, b), shapes, strict=True)
+    )
+    return ops.Reshape(linear(a, b), vector(*shapes))
+
+
+@extractor("aten.inner")
+def inner(x: Value, other: Value) -> Value:
+    return (
+        tensordot(x, other, (-1,), (-1,))
+        if x.rank and other.rank
+        else ops.Multiply(*promoted(x, other))
+    )
+
+
+@extractor("aten.linalg_vecdot")
+def vecdot(x: Value, y: Value, dim: int = -1) -> Value:
+    return ops.ReduceSum(x * y, [dim])
+
+
+@extractor("aten.linalg_multi_dot")
+def multi_dot(tensors: tuple[Value, ...]) -> Value:
+    return reduce(matmul, tensors)
 
 
 @extractor("aten.einsum")

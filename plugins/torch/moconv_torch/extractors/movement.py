@@ -1,17 +1,15 @@
-"""Operators that cut, join, pad or repeat."""
+"""Operators that slice, pad, repeat or reorder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial, reduce
 from typing import Literal
 
-from moconv import ConversionError, ops
+from moconv import ops
 from moconv.graph import Ints, Value, types
 from moconv.graph.dims import normal_axes, normal_axis
 from moconv.lowerings import basics, indexing
 from moconv.lowerings.basics import (
     arange,
-    cast,
-    concat,
     flip,
     move_axis,
     shape_of,
@@ -24,9 +22,9 @@ from moconv.lowerings.basics import (
 )
 from moconv.lowerings.indexing import non_negative_indices, trilu
 from moconv.lowerings.padding import circular_pad
+from moconv.lowerings.sets import search_sorted
 from moconv.plugin import Extractors
-from moconv.source import SourceNode
-from moconv_torch.extractors.conventions import Number, Size, Sizes, result_type, typed
+from moconv_torch.extractors.conventions import Number, Size, Sizes, typed
 
 extractor = Extractors(by_name=True)
 
@@ -53,40 +51,6 @@ def select(x: Value, dim: int, index: Size) -> Value:
     return ops.Gather(x, index, dim)
 
 
-@extractor("aten.unbind")
-def unbind(x: Value, node: SourceNode, dim: int = 0) -> Sequence[Value]:
-    return [ops.Squeeze(y, [dim]) for y in ops.Split(x, dim, num_splits=len(node.outputs))]
-
-
-@extractor("aten.split")
-def split(x: Value, split_size: Size | Sizes, node: SourceNode, dim: int = 0) -> Sequence[Value]:
-    if isinstance(split_size, tuple):
-        return split_with_sizes(x, split_size, dim)
-    return split_with_sizes(x, (*[split_size] * (len(node.outputs) - 1), -1), dim)
-
-
-@extractor("aten.split_with_sizes")
-def split_with_sizes(x: Value, split_sizes: Sizes, dim: int = 0) -> Sequence[Value]:
-    return ops.VariadicSplit(x, dim, vector(*split_sizes))
-
-
-@extractor("aten.chunk")
-def chunk(x: Value, chunks: int, node: SourceNode, dim: int = 0) -> Sequence[Value]:
-    return split(x, (size(x, dim) + (chunks - 1)) / chunks, node, dim)
-
-
-@extractor("aten.cat", "aten.concat", "aten.concatenate")
-def cat(tensors: tuple[Value, ...], node: SourceNode, dim: int = 0) -> Value:
-    """An empty vector joins anything."""
-    parts = [x for x in tensors if x.shape != (0,)] or tensors[:1]
-    return concat([cast(x, result_type(node)) for x in parts], dim)
-
-
-@extractor("aten.stack")
-def stack(tensors: tuple[Value, ...], node: SourceNode, dim: int = 0) -> Value:
-    return cat(tuple(ops.Unsqueeze(x, [dim]) for x in tensors), node, dim)
-
-
 @extractor("aten.repeat")
 def repeat(x: Value, repeats: Sizes) -> Value:
     x = unsqueeze(x, range(len(repeats) - x.rank))
@@ -100,12 +64,27 @@ def tile(x: Value, dims: Sizes) -> Value:
 
 @extractor("aten.repeat_interleave")
 def repeat_interleave(
-    x: Value, repeats: Size, dim: int | None = None, output_size: Size | None = None
+    repeats: Size, x: Value | None = None, dim: int | None = None, output_size: Size | None = None
 ) -> Value:
-    if isinstance(repeats, Value) and repeats.rank:
-        raise ConversionError("a count for each element is not supported")
+    """Without x it gives the indices. There is one count, or one for each element."""
+    if x is None:
+        ends = ops.CumSum(counts := typed(repeats, types.i64), 0)
+        return search_sorted(ends, arange(ops.ReduceSum(counts, [0])), right=True)
     x, dim = (ops.Reshape(x, [-1]), 0) if dim is None else (x, dim)
+    if isinstance(repeats, Value) and repeats.rank:
+        return ops.Gather(x, repeat_interleave(ops.Broadcast(repeats, sizes(x, [dim]))), dim)
     return ops.Gather(x, arange(size(x, dim) * repeats) / repeats, dim)
+
+
+@extractor.each({"aten.flipud": 0, "aten.fliplr": 1})
+def flip_matrix(axis: int, x: Value) -> Value:
+    return flip(x, axis)
+
+
+@extractor("aten.rot90")
+def rot90(x: Value, k: int = 1, dims: Ints = (0, 1)) -> Value:
+    y = flip_(x, ((), dims[1:], dims, dims[:1])[k % 4])
+    return basics.swap_axes(y, *dims) if k % 2 else y
 
 
 @extractor("aten.flip")
@@ -193,8 +172,7 @@ def diagonal_(x: Value, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Value:
 @extractor("aten.unfold")
 def unfold(x: Value, dimension: int, size: int, step: int) -> Value:
     axis = normal_axis(dimension, x.rank)
-    starts = ops.Range(0, basics.size(x, axis) - (size - 1), step, output_type=types.i64)
-    return move_axis(ops.Gather(x, ops.Unsqueeze(starts, [1]) + arange(size), axis), axis + 1, -1)
+    return move_axis(indexing.frames(x, axis, size, step), axis + 1, -1)
 
 
 @extractor("aten.as_strided")

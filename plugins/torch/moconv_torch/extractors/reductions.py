@@ -1,29 +1,20 @@
-"""Operators that combine or rank the elements along axes."""
+"""Operators that combine the elements along axes."""
 
 from collections.abc import Sequence
-from math import inf, nan
-from typing import Any, Literal
+from typing import Literal
 
 from moconv import ops
 from moconv.graph import Op, Value, types
 from moconv.lowerings.accurate import at_least_f32
 from moconv.lowerings.arithmetic import log_sum_exp
-from moconv.lowerings.basics import cast, concat, element_count, size, sizes, slice_axis
+from moconv.lowerings.basics import cast, element_count, sizes
 from moconv.lowerings.ranking import argmax_or_argmin
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 from moconv_torch.extractors.arithmetic import combined
-from moconv_torch.extractors.conventions import Axes, Size, axes_of, result_type
+from moconv_torch.extractors.conventions import Axes, as_numbers, axes_of, reduced, result_type
 
 extractor = Extractors(by_name=True)
-
-
-def _reduced(op: Op, x: Value, dim: Axes, keepdim: bool) -> Value:
-    if not x.rank:
-        return x
-    y = op(x, axes := axes_of(x, dim), keep_dims=keepdim)
-    is_mean_of_nothing = op is ops.ReduceMean and any(x.dims[axis] == 0 for axis in axes)
-    return y * nan if is_mean_of_nothing else y
 
 
 _REDUCTIONS = {"mean": ops.ReduceMean, "prod": ops.ReduceProd, "sum": ops.ReduceSum}
@@ -33,18 +24,14 @@ _OF_BOOLEANS = {ops.ReduceProd: ops.ReduceLogicalAnd, ops.ReduceSum: ops.ReduceL
 @extractor.each(_REDUCTIONS, prefix="aten.")
 def reduction(op: Op, x: Value, node: SourceNode, dim: Axes = (), keepdim: bool = False) -> Value:
     x = cast(x, result_type(node))
-    return _reduced(_OF_BOOLEANS[op] if x.type is types.boolean else op, x, dim, keepdim)
+    return reduced(_OF_BOOLEANS[op] if x.type is types.boolean else op, x, dim, keepdim)
 
 
 @extractor.each({"aten.all": ops.ReduceLogicalAnd, "aten.any": ops.ReduceLogicalOr})
 def logical_reduction(op: Op, x: Value, dim: Axes | None = None, keepdim: bool = False) -> Value:
     """Unlike the others, it reduces nothing over an empty list of axes."""
     x = cast(x, types.boolean)
-    return x if dim == () else _reduced(op, x, () if dim is None else dim, keepdim)
-
-
-def _as_numbers(x: Value) -> Value:
-    return cast(x, types.i32) if x.type is types.boolean else x
+    return x if dim == () else reduced(op, x, () if dim is None else dim, keepdim)
 
 
 @extractor.each({"aten.argmax": "max", "aten.argmin": "min"})
@@ -53,7 +40,7 @@ def arg_extreme(
 ) -> Value:
     if dim is None:
         return ops.Reshape(arg_extreme(mode, ops.Reshape(x, [-1]), 0), [1] * x.rank * keepdim)
-    found = argmax_or_argmin(_as_numbers(x), dim, mode)
+    found = argmax_or_argmin(as_numbers(x), dim, mode)
     return found if keepdim else ops.Squeeze(found, [dim])
 
 
@@ -68,7 +55,7 @@ def extreme(
 ) -> Sequence[Value]:
     if other is not None:
         return [combined(ops.Maximum if mode == "max" else ops.Minimum, x, other, node)]
-    y = _reduced(ops.ReduceMax if mode == "max" else ops.ReduceMin, _as_numbers(x), dim, keepdim)
+    y = reduced(ops.ReduceMax if mode == "max" else ops.ReduceMin, as_numbers(x), dim, keepdim)
     return [y, arg_extreme(mode, x, dim, keepdim)] if isinstance(dim, int) else [y]
 
 
@@ -82,29 +69,10 @@ def spread(
     keepdim: bool = False,
 ) -> tuple[Value, Value]:
     x = at_least_f32(x)
-    squares = _reduced(
-        ops.ReduceSum, (x - _reduced(ops.ReduceMean, x, dim, True)) ** 2, dim, keepdim
-    )
+    squares = reduced(ops.ReduceSum, (x - reduced(ops.ReduceMean, x, dim, True)) ** 2, dim, keepdim)
     count = cast(element_count(sizes(x, axes_of(x, dim))), x.type)
     y = squares / ops.Maximum(count - (unbiased if correction is None else correction), 0)
-    return ops.Sqrt(y) if "std" in node.operator else y, _reduced(ops.ReduceMean, x, dim, keepdim)
-
-
-@extractor("aten.linalg_vector_norm")
-def vector_norm(
-    x: Value, node: SourceNode, ord: float = 2, dim: Axes = (), keepdim: bool = False
-) -> Value:
-    x = at_least_f32(cast(x, result_type(node)))
-    if op := {1: ops.ReduceSum, 2: ops.ReduceL2, inf: ops.ReduceMax, -inf: ops.ReduceMin}.get(ord):
-        return _reduced(op, ops.Abs(x), dim, keepdim)
-    if ord == 0:
-        return _reduced(ops.ReduceSum, cast(~ops.Equal(x, 0), x.type), dim, keepdim)
-    return _reduced(ops.ReduceSum, ops.Abs(x) ** ord, dim, keepdim) ** (1 / ord)
-
-
-@extractor("aten.norm")
-def norm(x: Value, node: SourceNode, p: float = 2, dim: Axes = (), keepdim: bool = False) -> Value:
-    return vector_norm(x, node, p, dim, keepdim)
+    return ops.Sqrt(y) if "std" in node.operator else y, reduced(ops.ReduceMean, x, dim, keepdim)
 
 
 @extractor("aten.logsumexp")
@@ -112,39 +80,23 @@ def logsumexp(x: Value, dim: Axes, node: SourceNode, keepdim: bool = False) -> V
     return log_sum_exp(at_least_f32(cast(x, result_type(node))), axes_of(x, dim), keepdim)
 
 
-@extractor("aten.cumsum")
-def cumsum(x: Value, dim: int, node: SourceNode) -> Value:
-    return ops.CumSum(cast(x, result_type(node)), dim)
+@extractor("aten.aminmax")
+def aminmax(x: Value, dim: Axes = (), keepdim: bool = False) -> Sequence[Value]:
+    return [reduced(op, as_numbers(x), dim, keepdim) for op in (ops.ReduceMin, ops.ReduceMax)]
 
 
-@extractor("aten.diff")
-def diff(
-    x: Value,
-    node: SourceNode,
-    n: Literal[1, 2, 3, 4] = 1,
-    dim: int = -1,
-    prepend: Value | None = None,
-    append: Value | None = None,
-) -> Value:
-    x = concat([cast(y, result_type(node)) for y in (prepend, x, append) if y is not None], dim)
-    subtract = ops.LogicalXor if x.type is types.boolean else ops.Subtract
-    for _ in range(n):
-        x = subtract(slice_axis(x, dim, 1), slice_axis(x, dim, 0, -1))
-    return x
+@extractor("aten.count_nonzero")
+def count_nonzero(x: Value, dim: Axes = (), keepdim: bool = False) -> Value:
+    return reduced(ops.ReduceSum, cast(cast(x, types.boolean), types.i64), dim, keepdim)
 
 
-@extractor("aten.topk")
-def topk(
-    x: Value, k: Size, dim: int = -1, largest: bool = True, sorted: bool = True
-) -> Sequence[Value]:
-    return ops.TopK(x, k, axis=dim, mode="max" if largest else "min")
+@extractor("aten.nansum")
+def nansum(x: Value, node: SourceNode, dim: Axes = (), keepdim: bool = False) -> Value:
+    x = ops.Select(ops.IsNaN(x), 0, x) if x.type.is_float else x
+    return reduction(ops.ReduceSum, x, node, dim, keepdim)
 
 
-@extractor("aten.sort")
-def sort(x: Value, dim: int = -1, descending: bool = False, stable: bool = True) -> Sequence[Value]:
-    return topk(x, size(x, dim), dim, descending)
-
-
-@extractor("aten.argsort", passes_on=sort)
-def argsort(**arguments: Any) -> Value:
-    return sort(**arguments)[1]
+@extractor("aten.nanmean")
+def nanmean(x: Value, node: SourceNode, dim: Axes = (), keepdim: bool = False) -> Value:
+    total = nansum(x, node, dim, keepdim)
+    return total / cast(count_nonzero(~ops.IsNaN(x), dim, keepdim), total.type)

@@ -9,6 +9,7 @@ import numpy as np
 from moconv import ConversionError, ops
 from moconv.graph import Floats, Value, constant, types
 from moconv.lowerings.basics import arange, cast, size, sizes, vector
+from moconv.lowerings.grids import affine_grid, grid_sample
 from moconv.lowerings.resize import resize
 from moconv.lowerings.sampling import Sampling
 from moconv.plugin import Extractors
@@ -105,7 +106,7 @@ def smooth(
     return resize(x, axes, sampling, counts, scales)
 
 
-@extractor("aten.grid_sampler", "aten.grid_sampler_2d")
+@extractor("aten.grid_sampler", "aten.grid_sampler_2d", "aten.grid_sampler_3d")
 def grid_sampler(
     x: Value,
     grid: Value,
@@ -113,10 +114,16 @@ def grid_sampler(
     padding_mode: Literal[0, 1, 2],
     align_corners: bool,
 ) -> Value:
-    return ops.GridSample(
-        x,
-        grid,
-        align_corners=align_corners,
-        mode=("bilinear", "nearest", "bicubic")[interpolation_mode],
-        padding_mode=("zeros", "border", "reflection")[padding_mode],
+    mode = ("bilinear", "nearest", "bicubic")[interpolation_mode]
+    return grid_sample(
+        x, grid, mode, ("zeros", "border", "reflection")[padding_mode], align_corners
     )
+
+
+@extractor("aten.affine_grid_generator")
+def affine_grid_generator(theta: Value, size: Sizes, align_corners: bool) -> Value:
+    """The one cell of an axis lies at its centre, even with `align_corners`."""
+    if align_corners:
+        is_single = ops.Equal(vector(*size[:1:-1], 0), 1)
+        theta = ops.Select(is_single, 0, theta)
+    return affine_grid(theta, vector(*size), align_corners)

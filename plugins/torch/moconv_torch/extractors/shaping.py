@@ -16,6 +16,7 @@ from moconv.lowerings.basics import (
     squeeze_all,
     swap_axes,
     transpose,
+    unsqueeze,
     vector,
 )
 from moconv.plugin import Extractors
@@ -27,7 +28,7 @@ extractor = Extractors(by_name=True)
 
 @extractor(
     "aten._to_copy", "aten.alias", "aten.clone", "aten.contiguous", "aten.detach",
-    "aten.lift_fresh_copy", "aten.to", "aten.type_as",
+    "aten.lift_fresh", "aten.to", "aten.type_as",
 )  # fmt: skip
 def same(x: Value, node: SourceNode, other: Value | None = None) -> Value:
     """The core casts it to the type that the file declares."""
@@ -59,6 +60,15 @@ def reshape_as(x: Value, other: Value) -> Value:
 @extractor("aten.flatten")
 def flatten(x: Value, start_dim: int = 0, end_dim: int = -1) -> Value:
     return merge_axes(x, start_dim, end_dim)
+
+
+@extractor.each({f"aten.atleast_{rank}d": rank for rank in (1, 2, 3)})
+def at_least(
+    rank: int, x: Value | None = None, tensors: tuple[Value, ...] = ()
+) -> tuple[Value, ...]:
+    """The first two axes are added in front, and a third behind."""
+    matrices = (unsqueeze(y, range(min(rank, 2) - y.rank)) for y in (tensors if x is None else [x]))
+    return tuple(along(y, 0, rank) for y in matrices)
 
 
 @extractor("aten.unflatten")

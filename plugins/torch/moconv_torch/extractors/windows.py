@@ -8,9 +8,20 @@ from moconv import ConversionError, ops
 from moconv.graph import Ints, Value
 from moconv.graph.dims import static
 from moconv.lowerings import pooling
-from moconv.lowerings.basics import arange, element_count, pad_axis, size, sizes, transpose, vector
+from moconv.lowerings.basics import (
+    along,
+    arange,
+    element_count,
+    flat_indices,
+    pad_axis,
+    size,
+    sizes,
+    transpose,
+    vector,
+)
 from moconv.lowerings.convolution import add_bias, convolution, transposed_convolution
 from moconv.lowerings.padding import Window
+from moconv.lowerings.unpooling import fold, unpool
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 from moconv_torch.extractors.conventions import Sizes, for_each_axis
@@ -133,3 +144,21 @@ def im2col(x: Value, kernel_size: Ints, dilation: Ints, padding: Ints, stride: I
         return ops.Reshape(transpose(y, [0, 1, 3, 5, 2, 4]), shape)
 
     return _batched(x, 2, apply)
+
+
+@extractor("aten.col2im")
+def col2im(
+    x: Value, output_size: Sizes, kernel_size: Ints, dilation: Ints, padding: Ints, stride: Ints
+) -> Value:
+    window = _window(kernel_size, stride, padding, dilation, 2)
+    return _batched(x, 1, lambda x: fold(x, vector(*output_size), vector(*window.kernel), window))
+
+
+@extractor("aten.max_unpool2d", "aten.max_unpool3d")
+def max_unpool(
+    x: Value, indices: Value, output_size: Sizes, stride: Ints = (), padding: Ints = ()
+) -> Value:
+    """The indices count within each plane."""
+    planes, plane = sizes(x, range(x.rank - len(output_size))), vector(*output_size)
+    starts = along(flat_indices(planes) * element_count(plane), 0, x.rank)
+    return unpool(x, indices + starts, vector(planes, plane))

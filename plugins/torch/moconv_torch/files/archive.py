@@ -18,8 +18,10 @@ from moconv.graph import FileRange, Ints, SourceFile, Tensor, types
 
 ELEMENT_TYPES = {
     1: types.u8, 2: types.i8, 3: types.i16, 4: types.i32, 5: types.i64, 6: types.f16, 7: types.f32,
-    8: types.f64, 12: types.boolean, 13: types.bf16,
+    8: types.f64, 12: types.boolean, 13: types.bf16, 28: types.u16,
+    10: types.f32, 11: types.f64,  # the parts of complex numbers
 }  # fmt: skip
+_COMPLEX = (9, 10, 11)
 LARGEST_GRAPH = 2**30
 _LARGEST_UNPACKING = 2**24
 """The bytes by which the entries may exceed the file. PyTorch itself compresses none."""
@@ -155,6 +157,8 @@ def _check_expansion(tensors: dict[str, Tensor | str]) -> None:
 def _viewed(storage: FileRange, meta: Any) -> Tensor:
     type, start = ELEMENT_TYPES[meta["dtype"]], meta["storage_offset"]["as_int"]
     shape, strides = (tuple(x["as_int"] for x in meta[key]) for key in ("sizes", "strides"))
+    if is_complex(meta):
+        start, shape, strides = 2 * start, (*shape, 2), (*(2 * x for x in strides), 1)
     if 0 in shape:
         return Tensor(type, shape, b"")
     width = type.bits // 8
@@ -169,6 +173,11 @@ def _viewed(storage: FileRange, meta: Any) -> Tensor:
     if is_contiguous(stored, tuple(strides[axis] for axis in order)):
         return Tensor(type, stored, data).permuted(tuple(map(order.index, range(len(order)))))
     return Tensor(type, shape, _Strided(data, shape, strides, width))
+
+
+def is_complex(meta: Any) -> bool:
+    """It takes what the file declares of a tensor, which for a number is None."""
+    return meta is not None and meta["dtype"] in _COMPLEX
 
 
 def is_contiguous(shape: Ints, strides: Ints) -> bool:
