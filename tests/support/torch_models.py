@@ -38,7 +38,8 @@ def converted(function, x, axes=None, layers=(), core=False, **exporting):
 def expected(function, x, layers=()):
     with torch.no_grad():
         results = Function(function, layers).eval()(x.clone())
-    return [torch.as_tensor(result).detach().numpy() for result in results]
+    tensors = (torch.as_tensor(x).detach().resolve_conj().resolve_neg() for x in results)
+    return [(torch.view_as_real(x) if x.is_complex() else x).numpy() for x in tensors]
 
 
 def check(function, x, *others, layers=(), core=False, tolerance=2e-4):

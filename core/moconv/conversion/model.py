@@ -29,6 +29,11 @@ from moconv.rewriting.options import Options
 from moconv.source import Port, SideFiles
 
 
+def subject_of(path: Path, temporary_folder: object) -> str:
+    """What messages call a model. The file of a live object is named after its class."""
+    return str(path) if temporary_folder is None else f"the {path.stem}"
+
+
 class Origin(NamedTuple):
     """What a model was converted from."""
 
@@ -40,6 +45,10 @@ class Origin(NamedTuple):
     temporary_folder: object = None
     new_states: Mapping[str, str] = MappingProxyType({})
     """The source's inputs that have become state, each with its output."""
+
+    @property
+    def subject(self) -> str:
+        return subject_of(self.path, self.temporary_folder)
 
     @property
     def size(self) -> int:
@@ -129,7 +138,7 @@ class Model:
             raise UsageError('this needs OpenVINO. Run: pip install ".[verify]"') from error
         format, _ = find_output(Path(), self.name, self._formats)
         xml, weights, options = BytesIO(), BytesIO(), self.options.save
-        with explaining(f"cannot convert {self.origin.path}"), collection_paused():
+        with explaining(f"cannot convert {self.origin.subject}"), collection_paused():
             self._write(format, self._graph_for(format, options), [xml, weights], [], options)
         return openvino.Core().read_model(xml.getvalue(), weights.getvalue())
 

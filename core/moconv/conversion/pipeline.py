@@ -9,7 +9,7 @@ from moconv.conversion import preprocessing, states
 from moconv.conversion.destination import Destination, name_of
 from moconv.conversion.garbage import collection_paused
 from moconv.conversion.loading import extractor_table, load
-from moconv.conversion.model import Model, Origin
+from moconv.conversion.model import Model, Origin, subject_of
 from moconv.conversion.passes import Passes
 from moconv.conversion.watcher import Watcher
 from moconv.errors import UsageError, blaming, explaining
@@ -39,7 +39,7 @@ class Job(NamedTuple):
 
 def run(job: Job, registry: Registry, watcher: Watcher) -> Model:
     path, folder = _as_file(job, registry)
-    with explaining(f"cannot convert {path}"), collection_paused():
+    with explaining(f"cannot convert {subject_of(path, folder)}"), collection_paused():
         watcher.begin("load")
         frontend = find_frontend(path, registry, job.framework)
         passes = Passes(registry, frontend.name, job.skipped_passes, watcher)

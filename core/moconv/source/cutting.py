@@ -57,7 +57,8 @@ def cut(loaded: SourceModel, ends: Ends, table: ExtractorTable) -> Part:
     ports = {name: _overridden(port, chosen.get(name)) for name, port in own.items()}
     states = {name: x for name, x in model.states.items() if name in fed or name not in chosen}
     needed, states = _plan_with_states(source, outputs, chosen, states)
-    refuse_unsupported(needed, table, in_bodies=not fixed)  # a fixed value may rule out a branch
+    in_bodies = not fixed  # a fixed value may rule out a branch
+    refuse_unsupported(needed, table, in_bodies, model.advice_on_operators)
     _check_sole_readers(needed, names)
     for port in [port for name, port in chosen.items() if name not in own]:
         if port.name not in needed.read:

@@ -55,7 +55,9 @@ class Body:
         return extract(self._plan, {name: given[name] for name in self._plan.free}, self._table)
 
 
-def refuse_unsupported(plan: Plan, table: ExtractorTable, in_bodies: bool = True) -> None:
+def refuse_unsupported(
+    plan: Plan, table: ExtractorTable, in_bodies: bool = True, own_advice: str = ""
+) -> None:
     """Report every operator that has no extractor, all in one message."""
     unsupported: dict[str, list[SourceNode]] = {}
     for node in all_nodes(plan) if in_bodies else (step.node for step in plan.steps):
@@ -66,13 +68,16 @@ def refuse_unsupported(plan: Plan, table: ExtractorTable, in_bodies: bool = True
             f"  {printable(operator)} (version {nodes[0].version}): "
             + (f"{len(nodes)} nodes, such as" if nodes[1:] else "1 node,")
             + f" {nodes[0].label!r}"
+            + (f" at {printable(nodes[0].place)}" if nodes[0].place else "")
             for operator, nodes in sorted(unsupported.items())
         ]
         advice = (
             "Cut them away with --input or --output (`moconv inspect` shows where), "
             "or install a plugin that extracts them."
         )
-        raise UnsupportedError("\n".join(["it uses unsupported operators:", *lines, advice]))
+        raise UnsupportedError(
+            "\n".join(["it uses unsupported operators:", *lines, f"{own_advice} {advice}".lstrip()])
+        )
 
 
 def extract(
@@ -142,6 +147,7 @@ def _expanded(graph: SourceGraph, inputs: list[Value | None], table: ExtractorTa
 
 def _in_context(error: ConversionError, node: SourceNode, inputs: list[Value | None]) -> str:
     lines = [f"{printable(str(node))}: {error}"]
+    lines += [f"  at {printable(node.place)}"] if node.place else []
     for name, value in list(zip(node.inputs, inputs, strict=False))[:8]:
         if value is not None:
             lines.append(f"  input {name!r}: {value.describe()}")

@@ -46,6 +46,8 @@ class SourceNode(NamedTuple):
     version: int = 1
     types: Sequence[ElementType | None] = ()
     """What the file declares for the outputs. The extractor's results are cast to these."""
+    place: str = ""
+    """The line of the user's code that it stems from, if the file tells."""
 
     @property
     def label(self) -> str:
@@ -92,3 +94,5 @@ class SourceModel(NamedTuple):
     side_files: SideFiles | None = None
     samples: Samples | None = None
     """For `verify`, if the inputs have to fit each other, so that random ones will not do."""
+    advice_on_operators: str = ""
+    """The framework's own way to do without an operator that is not supported."""

@@ -1,4 +1,6 @@
-"""ATen's other names for operators that take the same arguments."""
+"""Which extractor a node needs. ATen has several names for many an operator."""
+
+from typing import NamedTuple
 
 from moconv_torch.views import VIEWS
 
@@ -23,7 +25,28 @@ _FOR_REALS = {
 }  # fmt: skip
 
 
-def usual_name(name: str, is_complex: bool) -> str:
+class Operator(NamedTuple):
+    name: str
+    """That of its extractor."""
+    is_in_place: bool
+    stored_name: str
+    """The file's, without a namespace, an overload or the mark of working in place."""
+
+
+def operator_of(target: str, is_complex: bool = False) -> Operator:
+    space, _, name = target.partition(".")
+    if space in ("_operator", "math", "torch", "higher_order"):
+        return Operator(target, False, target)
+    name = name.partition(".")[0]
+    if name in ("__iand__", "__ior__", "__ixor__"):
+        return Operator(f"{space}.{name.replace('i', '', 1)}", True, name)
+    is_in_place = name.endswith("_") and not name.endswith("__")
+    name = name[:-1] if is_in_place else name
+    usual = _usual_name(name, is_complex) if space == "aten" else name
+    return Operator(f"{space}.{usual}", is_in_place, name)
+
+
+def _usual_name(name: str, is_complex: bool) -> str:
     """That of an operator which computes the same. For `view_copy` it is `view`."""
     if name.removesuffix("_copy") in VIEWS:
         name = name.removesuffix("_copy")

@@ -44,9 +44,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 def parsed(text: str) -> ast.expr:
     if len(text) > _LONGEST:
-        raise ConversionError(
-            "a formula of its sizes is too long", advice="Export it at fixed sizes."
-        )
+        raise ConversionError("a formula of its sizes is too long", advice="Keep its sizes fixed.")
     return ast.parse(text, mode="eval").body
 
 

@@ -5,7 +5,7 @@ Such a guard is Python text. It is parsed into records, and never evaluated.
 
 import ast
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -42,8 +42,8 @@ class GuardReader:
         self._names |= {("flat", "args", str(at)): x for at, x in enumerate(inputs)}  # if strict
         self._types: dict[object, ElementType] = {}
 
-    def read(self, sizes: Sizes) -> list[str]:
-        """Adds the records, and returns the name of each condition."""
+    def read(self, sizes: Sizes, own: Sequence[str]) -> list[str]:
+        """Adds the records, and returns the name of each condition. The `own` ones always count."""
         formulas = {
             f"L['flat_args'][{at}].size()[{axis}]": formula_of(size)
             for at, name in enumerate(self._inputs)
@@ -58,7 +58,7 @@ class GuardReader:
             if not is_about_strides(part, sizes, self._samples)
             and self._is_on_sizes(ast.unparse(part))
         )
-        return [str(self._emit(guard)) for guard in (*map(parsed, declared), *recorded)]
+        return [str(self._emit(guard)) for guard in (*map(parsed, (*declared, *own)), *recorded)]
 
     def _is_on_sizes(self, guard: str) -> bool:
         is_on_inputs = any(size or self._input_at(path) for path, size in _TERM.findall(guard))
@@ -132,6 +132,16 @@ def _words(path: str) -> tuple[str, ...]:
     return tuple(re.findall("[a-z0-9]+", path.lower()))
 
 
+def renamed(nodes: Sequence[SourceNode], names: Mapping[str, str]) -> list[SourceNode]:
+    return [
+        node._replace(
+            inputs=[names.get(x, x) for x in node.inputs],
+            outputs=[names.get(x, x) for x in node.outputs],
+        )
+        for node in nodes
+    ]
+
+
 def guarded(
     nodes: Sequence[SourceNode], outputs: Sequence[str], checks: Sequence[str]
 ) -> list[SourceNode]:
@@ -139,19 +149,12 @@ def guarded(
     if not checks:
         return list(nodes)
     computed = {name for node in nodes for name in node.outputs}
-    renamed = {name: f"{name}#unchecked" for name in outputs if name in computed}
-    nodes = [
-        node._replace(
-            inputs=[renamed.get(x, x) for x in node.inputs],
-            outputs=[renamed.get(x, x) for x in node.outputs],
-        )
-        for node in nodes
-    ]
+    unchecked = {name: f"{name}#unchecked" for name in outputs if name in computed}
     attributes = {"x": Input(0), "checks": tuple(Input(at + 1) for at in range(len(checks)))}
-    checks = [renamed.get(x, x) for x in checks]
-    return nodes + [
+    checks = [unchecked.get(x, x) for x in checks]
+    return renamed(nodes, unchecked) + [
         SourceNode(name, GUARDED, [source, *checks], [name], attributes)
-        for name, source in renamed.items()
+        for name, source in unchecked.items()
     ]
 
 

@@ -26,6 +26,7 @@ _RUNNER = Runner(
 def _detect(path: Path, head: bytes) -> bool:
     """Pickles count too, so that they get the advice on exporting."""
     archive = rb"(?s:PK\x03\x04.{26}[^/]*/(data/|data\.pkl|models/|archive_format|\.data/|code/))"
+    archive += rb"|(?s:PK\x03\x04.{26})serialized_exported_program"
     return re.match(archive + rb"|\x80\x02\x8a\nl\xfc\x9cF", head) is not None
 
 
@@ -44,6 +45,7 @@ def frontends() -> Iterable[Frontend]:
         suffixes=[".pt", ".pt2", ".pth"],
         options=_OPTIONS,
         runner=_RUNNER,
+        describe=lazy_function("moconv_torch.reader:describe"),
         export=_export,
     )
 

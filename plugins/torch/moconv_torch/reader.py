@@ -12,7 +12,8 @@ from moconv.source import Port, SourceGraph, SourceModel, SourceNode
 from moconv_torch.assumptions import range_of
 from moconv_torch.files.archive import ELEMENT_TYPES, Archive, is_complex, opened
 from moconv_torch.formulas import Sizes, formula_of, parsed, symbol_in
-from moconv_torch.guards import GuardReader, guarded, within_cut
+from moconv_torch.guards import GuardReader, guarded, renamed, within_cut
+from moconv_torch.output_names import leaf_names
 from moconv_torch.records import GraphReader, names_in
 from moconv_torch.writes import alias
 
@@ -22,14 +23,24 @@ _STORED = {
     "buffer": "buffer_name",
     "tensor_constant": "tensor_constant_name",
 }
+_ON_OPERATORS = "Calling run_decompositions() on the program before saving it removes many."
+_ON_SIZES = (
+    "For other sizes, export it with dynamic_shapes, from an example whose open sizes are above 1."
+)
+_ON_LIVE_SIZES = 'Open others as in input="[?,3,?,?]". One that stays fixed is set by its code.'
 
 
 def read(path: Path, **for_exporting: Any) -> SourceModel:
     file = SourceFile(path)
     with opened(file) as archive:
         graph, declared, checks = _graph(archive)
+    check = partial(_check_sizes, graph.inputs, _ON_LIVE_SIZES if archive.is_live else _ON_SIZES)
     model = SourceModel(
-        graph, [file], declared.get, check_inputs=partial(_check_sizes, graph.inputs)
+        graph,
+        [file],
+        declared.get,
+        check_inputs=check,
+        advice_on_operators="" if archive.is_live else _ON_OPERATORS,
     )
 
     def between(inputs: Sequence[Port], outputs: Sequence[str]) -> SourceModel:
@@ -43,12 +54,17 @@ def read(path: Path, **for_exporting: Any) -> SourceModel:
     return model._replace(normalize=between)
 
 
+def describe(path: Path) -> dict[str, Sequence[str]]:
+    with opened(SourceFile(path)) as archive:
+        return {"returns": _graph(archive)[0].outputs}
+
+
 def _graph(archive: Archive) -> tuple[SourceGraph, dict[str, Port], list[str]]:
     """With what the file declares of each tensor, and the names of the conditions to check."""
     program = archive.program
     if (version := program["schema_version"]["major"]) != _SCHEMA:
         raise ConversionError(
-            f"its schema is version {version}, not {_SCHEMA}", advice="Use PyTorch 2.13."
+            f"its schema is version {version}, not {_SCHEMA}", advice="Use PyTorch 2.9 to 2.14."
         )
     body, signature = program["graph_module"]["graph"], program["graph_module"]["signature"]
     ranges: dict[str, Dim] = {}
@@ -78,24 +94,39 @@ def _graph(archive: Archive) -> tuple[SourceGraph, dict[str, Port], list[str]]:
     reader = GraphReader(nodes, sizes := Sizes(body))
     results = reader.read(body)
     changed = [name for name in constants if reader.writes.is_written(name)]
-    checks = GuardReader(program, arguments, nodes).read(sizes) + reader.assertions
-    outputs: list[str] = []
+    checks = (
+        GuardReader(program, arguments, nodes).read(sizes, archive.own_guards) + reader.assertions
+    )
+    returned: list[tuple[str, str, str]] = []
+    labels = iter(leaf_names(program["graph_module"]))
     for ((kind, spec),), names in zip(
         (x.items() for x in signature["output_specs"]), results, strict=True
     ):
         if kind in ("buffer_mutation", "parameter_mutation"):
             changed.append(spec.get("buffer_name") or spec["parameter_name"])
         elif kind == "user_output":
-            for name, stored in zip(names, names_in(spec["arg"]), strict=True):
-                outputs.append(output := f"output_{len(outputs)}")
-                nodes.append(alias(name, output))
-                declared[output] = declared.get(stored, Port(""))._replace(name=output)
+            label = next(labels, "")
+            returned += [(label, *pair) for pair in zip(names, names_in(spec["arg"]), strict=True)]
     if changed:
         raise ConversionError(
             f"it changes {changed[0]!r} as it runs, and state is not supported",
-            advice="Call .eval() before exporting, or pass the state in and out.",
+            advice="Call .eval() first, or pass the state in and out.",
         )
-    return SourceGraph(nodes, inputs, outputs, constants), declared, checks
+    taken, outputs = {*constants, *(port.name for port in inputs)}, []
+    for at, (label, _, _) in enumerate(returned):
+        outputs.append(label if label and label not in taken else f"output_{at}")
+        taken.add(outputs[-1])
+    inner = {name: f"{name}#inner" for name in outputs}  # a node may have an output's name
+    nodes = renamed(nodes, inner)
+    ports = [declared.get(stored, Port("")) for _, _, stored in returned]
+    for output, port, (_, name, _) in zip(outputs, ports, returned, strict=True):
+        nodes.append(alias(inner.get(name, name), output))
+        declared[output] = port._replace(name=output)
+    return (
+        SourceGraph(nodes, inputs, outputs, constants),
+        declared,
+        [inner.get(x, x) for x in checks],
+    )
 
 
 def _dim(size: Any, known: dict[str, Dim], program: Any) -> Dim:
@@ -107,7 +138,7 @@ def _dim(size: Any, known: dict[str, Dim], program: Any) -> Dim:
     return known[text]
 
 
-def _check_sizes(exported: Sequence[Port], chosen: Sequence[Port]) -> None:
+def _check_sizes(exported: Sequence[Port], advice: str, chosen: Sequence[Port]) -> None:
     """The graph holds every fixed size as a constant, so it is right for no other."""
     own = {port.name: port for port in exported}
     for port in chosen:
@@ -115,10 +146,7 @@ def _check_sizes(exported: Sequence[Port], chosen: Sequence[Port]) -> None:
             dims = own[port.name].shape or ()
             fits = len(dims) == len(port.shape) and all(map(_is_within, port.shape, dims))
             if not fits:
-                raise UsageError(
-                    f"{port.name!r} was exported as {own[port.name].describe()}. For other sizes, "
-                    "export it with dynamic_shapes, from an example whose open sizes are above 1."
-                )
+                raise UsageError(f"{port.name!r} is {own[port.name].describe()}. {advice}")
 
 
 def _is_within(given: Dim, exported: Dim) -> bool:

@@ -5,12 +5,13 @@ from typing import Any
 
 from moconv.graph import ElementType, Ints, types
 from moconv.source import Input, Port, SourceGraph, SourceNode
-from moconv_torch.aliases import usual_name
+from moconv_torch.aliases import operator_of
 from moconv_torch.assumptions import is_about_strides
 from moconv_torch.files.archive import ELEMENT_TYPES, is_complex
 from moconv_torch.formulas import Sizes, formula_of, parsed, sampled
 from moconv_torch.guards import guarded
 from moconv_torch.pairs import on_pairs
+from moconv_torch.places import place_in
 from moconv_torch.views import VIEWS_OF_EACH, example, has_out_argument, is_view, is_whole
 from moconv_torch.writes import Writes, alias
 
@@ -106,7 +107,7 @@ class GraphReader:
     ) -> None:
         tensors = graph["tensor_values"]
         operands = [tensors.get(x) for item in node["inputs"] for x in names_in(item["arg"])]
-        operator, is_in_place, kind = _operator(target, any(map(is_complex, operands)))
+        operator, is_in_place, kind = operator_of(target, any(map(is_complex, operands)))
         inputs: list[str] = []
 
         def refer(stored: str) -> Input:
@@ -123,6 +124,8 @@ class GraphReader:
                 attributes[key] = _value(item["arg"], refer)
         if operator == "aten.as_strided" and not is_whole(tensors[inputs[0]]):
             operator += " of a view"
+        if target == "aten.where.default":  # of a condition alone
+            operator, attributes = "aten.nonzero_numpy", {"x": attributes["condition"]}
         if target == "aten.stft.center":  # its defaults differ, and torch.stft never calls it
             operator += ".center"
         if operator == "aten.squeeze":
@@ -136,6 +139,7 @@ class GraphReader:
             list(map(name, outputs)),
             attributes,
             types=[_type(graph, x) for x in outputs],
+            place=place_in(node["metadata"].get("stack_trace", "")),
         )
         results = [tensors.get(x) for x in outputs]
         promotions, record = on_pairs(record, [tensors.get(x) for x in inputs], results)
@@ -157,19 +161,6 @@ class GraphReader:
             )
         else:
             self.writes.add(record)
-
-
-def _operator(target: str, is_complex: bool) -> tuple[str, bool, str]:
-    """And whether it works in place, as `add_` and `__iand__` do, and its name in the file."""
-    space, _, name = target.partition(".")
-    if space in ("_operator", "math", "torch", "higher_order"):
-        return target, False, target
-    name = name.partition(".")[0]
-    if name in ("__iand__", "__ior__", "__ixor__"):
-        return f"{space}.{name.replace('i', '', 1)}", True, name
-    is_in_place = name.endswith("_") and not name.endswith("__")
-    name = name[:-1] if is_in_place else name
-    return f"{space}.{usual_name(name, is_complex) if space == 'aten' else name}", is_in_place, name
 
 
 def _is_implied(operator: str, key: str) -> bool:

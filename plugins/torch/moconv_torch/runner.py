@@ -9,7 +9,12 @@ import torch
 
 
 def run(
-    model: Path, inputs: dict[str, Any], outputs: list[str], options: dict[str, Any]
+    model: Path,
+    inputs: dict[str, Any],
+    outputs: list[str],
+    options: dict[str, Any],
+    *,
+    facts: dict[str, Any],
 ) -> dict[str, Any]:
     with model.open("rb") as file:
         program = torch.export.load(file)
@@ -22,10 +27,11 @@ def run(
     class Recorder(torch.fx.Interpreter):  # type: ignore[misc]
         def run_node(self, node: Any) -> Any:
             if node.name in fed:
-                return fed[node.name]
+                is_complex = torch.is_tensor(x := node.meta.get("val")) and x.is_complex()
+                return torch.view_as_complex(fed[node.name]) if is_complex else fed[node.name]
             value = values[node.name] if node.op == "placeholder" else super().run_node(node)
             if node.name in outputs and isinstance(value, torch.Tensor):
-                results[node.name] = value.numpy().copy()  # later nodes may write to it
+                results[node.name] = _array(value)  # later nodes may write to it
             return value
 
     with torch.no_grad():
@@ -34,6 +40,10 @@ def run(
     own = [
         x for at, x in enumerate(returned) if specs[at].kind.name == "USER_OUTPUT" and x is not None
     ]
-    return results | {
-        f"output_{at}": torch.as_tensor(x).detach().numpy() for at, x in enumerate(own)
-    }
+    return results | dict(zip(facts["returns"], map(_array, own), strict=True))
+
+
+def _array(x: Any) -> Any:
+    x = torch.as_tensor(x).detach().resolve_conj().resolve_neg()
+    x = torch.view_as_real(x) if x.is_complex() else x
+    return (x.float() if x.dtype is torch.bfloat16 else x).numpy().copy()

@@ -9,7 +9,7 @@ from torch.utils._pytree import tree_leaves
 
 import moconv
 from moconv_torch import views
-from tests.support.torch_models import check, converted, randn
+from tests.support.torch_models import Function, check, randn
 
 VIEWS = [
     lambda x: x[1:], lambda x: x[..., ::2], lambda x: x.transpose(0, -1), lambda x: x.reshape(-1),
@@ -91,7 +91,8 @@ def test_no_other_operator_of_one_tensor_gives_its_memory():
         lambda y: torch.einsum("bii", y), lambda y: torch.einsum("iii->i", y[:1, :1, :1]),
         lambda y: torch.broadcast_tensors(y[0, 0] * 2, y[1])[1], lambda y: F.dropout(y, training=False),
         lambda y: torch.meshgrid(y[0, 0, :1] * 2, y[1, 1], indexing="xy")[1],
-        lambda y: y[1].swapaxes_(0, 1)[0], lambda y: y[1].t_()[0],
+        lambda y: y[1].swapaxes_(0, 1)[0], lambda y: y[1].t_()[0], lambda y: y.ravel(), lambda y: y.mH,
+        lambda y: y.hsplit(2)[1], lambda y: torch.atleast_3d(y[0] + 1, y[1])[1], torch.alias_copy,
     ],
 )  # fmt: skip
 def test_a_write_reaches_both_the_view_and_its_source(view):
@@ -117,15 +118,16 @@ def test_a_view_in_place_changes_what_the_name_means():
 @pytest.mark.parametrize(
     "write",
     [
-        lambda y: y.ravel().mul_(2), lambda y: y.hsplit(2)[1].zero_(), lambda y: y.mH.add_(1),
-        lambda y: torch.atleast_3d(y, y + 1)[0].neg_(), lambda y: torch.exp(y + 1, out=y),
+        lambda y: y.sum_to_size(2, 4).mul_(2), lambda y: torch.exp(y + 1, out=y),
         lambda y: torch.sort(y + 1, out=(y, y.long())),
     ],
 )  # fmt: skip
-def test_a_write_that_is_not_supported_is_refused_rather_than_lost(write):
+def test_a_write_that_is_not_supported_is_refused_rather_than_lost(write, tmp_path):
     def function(x):
         write(y := x * 1)
         return y
 
-    with pytest.raises(moconv.ConversionError, match=r"unsupported|side effect"):
-        converted(function, randn(2, 4))
+    torch.export.save(torch.export.export(Function(function), (randn(2, 4),)), tmp_path / "a.pt2")
+    with pytest.raises(moconv.ConversionError, match="run_decompositions"):
+        moconv.convert(tmp_path / "a.pt2")
+    check(function, randn(2, 4))  # a live program gets that treatment

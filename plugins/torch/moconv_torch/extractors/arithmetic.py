@@ -46,7 +46,7 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
     "abs": ops.Abs, "acos": ops.Acos, "acosh": ops.Acosh, "asin": ops.Asin, "asinh": ops.Asinh,
     "atan": ops.Atan, "atanh": ops.Atanh, "ceil": ops.Ceiling, "cos": ops.Cos, "cosh": ops.Cosh,
     "erf": ops.Erf, "exp": ops.Exp, "expm1": expm1, "floor": ops.Floor, "log": ops.Log,
-    "log1p": log1p, "logical_not": ops.LogicalNot, "neg": ops.Negative, 
+    "log1p": log1p, "logical_not": ops.LogicalNot, "neg": ops.Negative,
     "sin": ops.Sin, "sinh": ops.Sinh, "sqrt": ops.Sqrt, "tan": ops.Tan,
     "trunc": trunc, "erfc": erfc,
     "bitwise_not": lambda x: ~x if x.type is types.boolean else ops.BitwiseNot(x),

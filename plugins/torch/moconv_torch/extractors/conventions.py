@@ -23,7 +23,7 @@ def result_type(node: SourceNode) -> ElementType:
 
 def refuse_training(is_training: bool) -> None:
     if is_training:
-        raise ConversionError("it is in training mode", advice="Call .eval() before exporting.")
+        raise ConversionError("it is in training mode", advice="Call .eval() on the module first.")
 
 
 def typed(x: Number, type: ElementType) -> Value:

@@ -105,7 +105,6 @@ def matrix_power(x: Value, n: int) -> Value:
 
 @extractor("aten.linalg_vander")
 def vander(x: Value, node: SourceNode, N: Size | None = None) -> Value:
-    columns = ops.Broadcast(
-        ops.Unsqueeze(cast(x, result_type(node)), [-1]), vector(size(x, -1) if N is None else N)
-    )
+    x = unsqueeze(cast(x, result_type(node)), range(1 - x.rank))
+    columns = ops.Broadcast(ops.Unsqueeze(x, [-1]), vector(size(x, -1) if N is None else N))
     return accumulate(ops.Multiply, 1, columns, -1, exclusive=True)

@@ -1,12 +1,14 @@
 """Operators that sort, or search among sorted elements."""
 
 from collections.abc import Sequence
+from math import inf
 from typing import Any, Literal
 
 from moconv import ops
 from moconv.graph import Value, types
 from moconv.graph.dims import normal_axis
 from moconv.lowerings import sets
+from moconv.lowerings.accurate import at_least_f32
 from moconv.lowerings.basics import (
     cast,
     move_axis,
@@ -27,7 +29,13 @@ extractor = Extractors(by_name=True)
 def topk(
     x: Value, k: Size, dim: int = -1, largest: bool = True, sorted: bool = True
 ) -> Sequence[Value]:
-    return ops.TopK(x, k, axis=dim, mode="max" if largest else "min")
+    """NaN counts as the largest. In the runtime's op it would upset the order of the others."""
+    mode = "max" if largest else "min"
+    if not x.type.is_float:
+        return ops.TopK(as_numbers(x), k, axis=dim, mode=mode)
+    keys = ops.Select(ops.IsNaN(x), inf, ops.Minimum(at_least_f32(x), types.LARGEST_F32))
+    _, places = ops.TopK(keys, k, axis=dim, mode=mode)
+    return ops.GatherElements(x, places, axis=dim), places
 
 
 @extractor("aten.sort")

@@ -96,7 +96,8 @@ def guarded(x: Value, checks: tuple[Value, ...]) -> Value:
     holds = reduce(ops.LogicalAnd, checks)
     if is_known_false(holds):
         raise ConversionError(
-            "PyTorch has assumed other sizes", advice="Export it at the ones that you need."
+            "PyTorch has assumed other sizes",
+            advice="Trace it with an example of the sizes that you need.",
         )
     y = require(x, holds)
     if holds.known is None:

@@ -39,6 +39,16 @@ _HOW_TO_EXPORT = (
     "and export it:\n"
     '  torch.export.save(torch.export.export(model.eval(), (example_input,)), "model.pt2")'
 )
+_TORCHSCRIPT = (
+    "it is TorchScript, which only PyTorch can read. Convert it in Python:\n"
+    '  moconv.convert(torch.jit.load(path).eval(), example_input=example_input).save("ir")'
+)
+_OLD_LAYOUT = (
+    "PyTorch 2.8 or older has saved it, with its weights pickled. Export the model again with "
+    "PyTorch 2.9 or newer."
+)
+LIVE_GUARDS = "moconv_guards.json"
+"""The extra file of a live module's export, with the conditions that its own code has tested."""
 
 
 @contextmanager
@@ -60,7 +70,11 @@ class Archive:
         self._entries = {x.filename.partition("/")[2]: x for x in zipped.infolist()}
         self._storages: dict[str, FileRange] = {}
         if "data.pkl" in self._entries:
-            raise ConversionError(_HOW_TO_EXPORT)
+            raise ConversionError(
+                _TORCHSCRIPT if "constants.pkl" in self._entries else _HOW_TO_EXPORT
+            )
+        if "serialized_exported_program.json" in zipped.namelist():
+            raise ConversionError(_OLD_LAYOUT)
         if (
             size := sum(x.file_size for x in self._entries.values())
         ) > file.size + _LARGEST_UNPACKING:
@@ -73,6 +87,8 @@ class Archive:
             )
         self._name = programs[0].removeprefix("models/").removesuffix(".json")
         self.program = json.loads(self._read(programs[0]))
+        self.is_live = (guards := f"extra/{LIVE_GUARDS}") in self._entries
+        self.own_guards: list[str] = json.loads(self._read(guards)) if self.is_live else []
 
     def _read(self, name: str) -> bytes:
         entry = self._entries[name]
@@ -90,9 +106,7 @@ class Archive:
         found: dict[str, Tensor | str] = {}
         for kind in ("weights", "constants"):
             if (config := f"data/{kind}/{self._name}_{kind}_config.json") not in self._entries:
-                raise ConversionError(
-                    "its weights are pickled", advice="Save it in a current PyTorch."
-                )
+                raise ConversionError(_OLD_LAYOUT)
             for name, entry in json.loads(self._read(config))["config"].items():
                 meta = entry["tensor_meta"]
                 if entry["use_pickle"] or meta["layout"] != _STRIDED:

@@ -3,7 +3,8 @@
 from math import nan
 
 from moconv import ops
-from moconv.builtin.ir.passes.neighbours import is_constant
+from moconv.builtin.ir.passes.barriers import barrier
+from moconv.builtin.ir.passes.neighbours import is_constant, producers
 from moconv.builtin.ir.passes.placement import expansion, guard
 from moconv.graph import Graph, Node, Value, constant, types
 from moconv.graph.dims import normal_axes, normal_axis
@@ -37,12 +38,14 @@ def same_pooling(graph: Graph) -> Graph:
 def gather_elements(node: Node) -> Value | None:
     """GatherElements gets indices from 0, and an input that is cut to their size on the other axes.
 
-    The runtime takes no others. It would drop a Slice in that place, so a Gather cuts.
+    The runtime takes no others. It would drop a Slice in that place, so a Gather cuts, and a
+    barrier hides the model's own.
     """
     x, indices = node.inputs
     if x.shape is None or indices.shape is None:
         return None
     axis = normal_axis(node.attributes["axis"], x.rank)
+    x = barrier(x) if any(source.op is ops.Slice for source in producers(x)) else x
     for at, (length, wanted) in enumerate(zip(x.dims, indices.dims, strict=True)):
         is_always_equal = length is wanted and not isinstance(length, int)
         if at != axis and not is_always_equal:
@@ -50,18 +53,22 @@ def gather_elements(node: Node) -> Value | None:
     return ops.GatherElements(x, non_negative_indices(indices, size(x, axis)), axis=axis)
 
 
-@op_replacement("ir.short-signals", ops.RDFT, **expansion(once=True))
+@op_replacement("ir.short-signals", ops.RDFT, ops.IRDFT, **expansion(once=True))
 def short_signals(node: Node) -> Value | None:
-    """A signal that may be shorter than its RDFT is padded with zeros first.
+    """A signal that may be shorter than its RDFT or IRDFT reads is padded with zeros first.
 
-    The runtime's RDFT does not pad.
+    The runtime's ops do not pad.
     """
     x, axes, lengths = node.inputs
     if x.shape is None:
         return None
-    for at, axis in enumerate(normal_axes(axes.ints("the axes"), x.rank)):
-        x = pad_axis(x, axis, 0, ops.Maximum(ops.Gather(lengths, at, 0) - size(x, axis), 0))
-    return ops.RDFT(x, axes, lengths)
+    is_inverse = node.op is ops.IRDFT
+    chosen = normal_axes(axes.ints("the axes"), x.rank - is_inverse)
+    for at, axis in enumerate(chosen):
+        length = ops.Gather(lengths, at, 0)
+        length = length / 2 + 1 if is_inverse and axis == chosen[-1] else length
+        x = pad_axis(x, axis, 0, ops.Maximum(length - size(x, axis), 0))
+    return (ops.IRDFT if is_inverse else ops.RDFT)(x, axes, lengths)
 
 
 @op_replacement("ir.lookups", ops.Gather, **expansion(once=True))

@@ -109,6 +109,14 @@ CASES = {
         lambda x: pointwise(ops.ReLU(pointwise(x)), strides=(2,), pads_begin=(1,)),
         (2, 4, 4),
     ),
+    "elements of a slice": (
+        lambda x: ops.GatherElements(slice_axis(x, 0, 0, 2), [[1, -1], [0, 2]], axis=1),
+        (5, 3),
+    ),
+    "windows in the padding": (
+        lambda x: pointwise(pad_axis(x, 2, 0, 1)) + pointwise(x, pads_end=(1,)) * 2 + normal(4, 1),
+        (1, 4, 1),
+    ),
     "pointwise stride after a pad": (
         lambda x: pointwise(pad_axis(x + x, 2, 0, 1), strides=(2,)),
         (1, 4, 1),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from moconv import ops
-from moconv.builtin.ir.passes.barriers import behind_barrier
+from moconv.builtin.ir.passes.barriers import barrier, behind_barrier
 from moconv.builtin.ir.passes.neighbours import (
     MOST_STEPS,
     is_constant,
@@ -14,6 +14,7 @@ from moconv.builtin.ir.passes.neighbours import (
 from moconv.builtin.ir.passes.origins import from_data
 from moconv.builtin.ir.passes.placement import expansion, guard
 from moconv.graph import Graph, Node, Range, Value
+from moconv.graph.builder import build
 from moconv.graph.dims import bounds, normal_axis, static
 from moconv.ops.checks import known_axes
 from moconv.plugin import body_replacement, op_replacement
@@ -39,6 +40,29 @@ def scaled_windows(node: Node) -> Value | None:
         else:
             break
     return None
+
+
+@op_replacement("ir.wide-padding", ops.Convolution, ops.GroupConvolution, **guard())
+def wide_padding(node: Node) -> Value | None:
+    """Padding that holds a whole window becomes a Pad, and a barrier keeps it from being fused.
+
+    If all of a thread's windows lie in the padding, the kernel ends the process.
+    """
+    (x, weights), window = node.inputs, node.attributes
+    if x.shape is None or window["auto_pad"] != "explicit":
+        return None
+    margins = [window["pads_begin"][-1], window["pads_end"][-1]]
+    for source in producers(x):
+        if source.op is ops.Pad and source.attributes["pad_mode"] == "constant":
+            added = (bounds(pads.elements()[-1])[0] for pads in source.inputs[1:3])
+            margins = [a + max(b, 0) for a, b in zip(margins, added, strict=True)]
+    if max(margins) <= (bounds(weights.dims[-1])[1] - 1) * window["dilations"][-1]:
+        return None
+    pads = {name: window[name] for name in ("pads_begin", "pads_end")}
+    if any(map(any, pads.values())):
+        x = ops.Pad(x, *([0, 0, *counts] for counts in pads.values()), 0, pad_mode="constant")
+    unpadded = window | dict.fromkeys(pads, (0,) * (x.rank - 2))
+    return build(node.op, [barrier(x), weights], unpadded)[0]
 
 
 @op_replacement("ir.pointwise-strides", ops.Convolution, **expansion())
