@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from moconv import ops
+from moconv.errors import ConversionError
 from moconv.graph import Value, types
 from moconv.graph.dims import bounds
 from moconv.lowerings.basics import (
@@ -21,6 +22,8 @@ def unique(x: Value, axis: int | None, is_sorted: bool = True) -> Sequence[Value
     """As Unique, of all elements or of the slices along an axis, perhaps in order of appearance."""
     if axis is None:
         return _distinct(flat := ops.Reshape(x, [-1]), flat, 0, is_sorted)
+    if 0 in x.dims:
+        raise ConversionError("its input has no elements")
     # Rank the slices one element after another.
     count = size(x, axis)
     columns = ops.Transpose(ops.Reshape(move_axis(x, axis, 0), vector(count, -1)), [1, 0])

@@ -1,7 +1,7 @@
 """Names a program's outputs after the keys and fields of what it returns."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 
@@ -13,6 +13,18 @@ def leaf_names(graph_module: Any) -> list[str]:
         ".".join(map(str, path)) if any(isinstance(key, str) for key in path) else ""
         for path in _paths(tree, fields, ())
     ]
+
+
+def distinct_names(labels: Sequence[str], reserved: set[str]) -> list[str]:
+    """An output without a label, or with one that is taken, is named after its place."""
+    taken, names = {"", *reserved}, []
+    for at, name in enumerate(labels):
+        name = f"output_{at}" if name in taken else name
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        names.append(name)
+    return names
 
 
 def _paths(tree: Any, fields: Any, path: tuple[str | int, ...]) -> Iterator[tuple[str | int, ...]]:

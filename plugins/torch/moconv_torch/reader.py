@@ -13,7 +13,7 @@ from moconv_torch.assumptions import range_of
 from moconv_torch.files.archive import ELEMENT_TYPES, Archive, is_complex, opened
 from moconv_torch.formulas import Sizes, formula_of, parsed, symbol_in
 from moconv_torch.guards import GuardReader, guarded, renamed, within_cut
-from moconv_torch.output_names import leaf_names
+from moconv_torch.output_names import distinct_names, leaf_names
 from moconv_torch.records import GraphReader, names_in
 from moconv_torch.writes import alias
 
@@ -112,12 +112,10 @@ def _graph(archive: Archive) -> tuple[SourceGraph, dict[str, Port], list[str]]:
             f"it changes {changed[0]!r} as it runs, and state is not supported",
             advice="Call .eval() first, or pass the state in and out.",
         )
-    taken, outputs = {*constants, *(port.name for port in inputs)}, []
-    for at, (label, _, _) in enumerate(returned):
-        outputs.append(label if label and label not in taken else f"output_{at}")
-        taken.add(outputs[-1])
-    inner = {name: f"{name}#inner" for name in outputs}  # a node may have an output's name
-    nodes = renamed(nodes, inner)
+    taken = {*constants, *(port.name for port in inputs)}
+    outputs = distinct_names([label for label, _, _ in returned], taken)
+    if inner := {name: f"{name}#inner" for name in outputs if name in declared}:
+        nodes = renamed(nodes, inner)
     ports = [declared.get(stored, Port("")) for _, _, stored in returned]
     for output, port, (_, name, _) in zip(outputs, ports, returned, strict=True):
         nodes.append(alias(inner.get(name, name), output))

@@ -79,6 +79,7 @@ def test_linspace_over_an_open_size():
         (lambda x: {"add": x - 1, "sub": x + 1, "x": -x}, ["add", "sub", "output_2"]),
         (lambda x: Pair(x - 1, [x, None, x * 2]), ["low", "high.0", "high.2"]),
         (lambda x: (x + 1, Record(x.mean()), 3), ["output_0", "1.mean"]),
+        (lambda x: {"output_1": x + 1, "x": -x}, ["output_1", "output_1_"]),
         (lambda x: x.max(0), ["values", "indices"]),
     ],
 )

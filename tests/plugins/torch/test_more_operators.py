@@ -18,7 +18,7 @@ def elementwise(x):
         x.logaddexp2(y), x.relu().xlogy(y.abs()), x.logit(0.1), holes.fmax(y), x.relu().heaviside(y),
         x.isclose(y, 0.5, 0.5), x.addcdiv(x, y.abs() + 1, value=2), x.round(decimals=1), x.divide(2),
         F.softshrink(x), F.hardshrink(x), F.rrelu(x), torch.special.ndtr(x), x.ldexp(y.long()),
-        (x * 1e30).hypot(y * 1e30) / 1e30, torch.logspace(0, 1, 5),
+        (x * 1e30).hypot(y * 1e30) / 1e30, torch.logspace(0, 1, 5), x.long() ** (y * 2).long(),
     )  # fmt: skip
 
 

@@ -97,6 +97,8 @@ def _estimate(node: Node) -> Value:
     floats = [cast(x, types.f32) for x in node.inputs[:count]]
     if node.op is ops.BitwiseLeftShift:
         return floats[0] * ops.Power(2, floats[1])
+    if node.op is ops.Power:  # 0 to a negative power is 0
+        return floats[0] ** ops.Maximum(floats[1], 0)
     return build(node.op, [*floats, *node.inputs[count:]], node.attributes)[0]
 
 
