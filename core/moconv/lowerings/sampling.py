@@ -59,6 +59,12 @@ def resample(x: Value, stretch: Stretch, sampling: Sampling) -> tuple[Value, Val
     return y, along((places < 0) | (places > last), axis, x.rank)
 
 
+def cubic_weights(d: Value, a: float) -> Value:
+    """Keys' cubic kernel with the parameter a, at distances from its centre."""
+    near, far = ((a + 2) * d - (a + 3)) * d * d + 1, ((a * d - 5 * a) * d + 8 * a) * d - 4 * a
+    return ops.Select(d <= 1, near, ops.Select(d < 2, far, 0))
+
+
 def _places(stretch: Stretch, last: Value, coordinates: Coordinates) -> Value:
     """Where each output cell lies in the input."""
     i, count, scale = (
@@ -107,9 +113,7 @@ def _taps(places: Value, last: Value, scale: Value, sampling: Sampling) -> tuple
     if sampling.mode == "linear":
         weights = ops.Maximum(1 - d, 0)
     else:
-        a = sampling.cubic_a
-        near, far = ((a + 2) * d - (a + 3)) * d * d + 1, ((a * d - 5 * a) * d + 8 * a) * d - 4 * a
-        weights = ops.Select(d <= 1, near, ops.Select(d < 2, far, 0))
+        weights = cubic_weights(d, sampling.cubic_a)
     if sampling.exclude_outside:
         weights = ops.Select((cells >= 0) & (cells <= last), weights, 0)
     if sampling.exclude_outside or sampling.antialias:

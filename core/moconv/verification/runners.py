@@ -67,7 +67,11 @@ def run(
                 raise VerificationError(f"{runner.name} cannot be started: {said}. {runner.advice}")
             raise RunError(f"{runner.name} cannot run the model: {said}.")
         with np.load(folder / "outputs.npz") as results:
-            return {outputs[int(at)]: x for at, x in results.items()}
+            return {outputs[int(at)]: _as_reals(x) for at, x in results.items()}
+
+
+def _as_reals(x: Array) -> Array:
+    return np.stack([x.real, x.imag], -1) if np.iscomplexobj(x) else x
 
 
 def _gist(file: Path) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from moconv_tf.files.tensors import COMPLEX_PARTS
+
 _BATCH_NORM = "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3"
 _BLOCK_LSTM = "i cs f o ci co h"
 OUTPUT_NAMES = {
@@ -10,6 +12,7 @@ OUTPUT_NAMES = {
     for operator, names in {
         "BlockLSTM": _BLOCK_LSTM,
         "BlockLSTMV2": _BLOCK_LSTM,
+        "CTCGreedyDecoder": "decoded_indices decoded_values decoded_shape log_probability",
         "CombinedNonMaxSuppression": "nmsed_boxes nmsed_scores nmsed_classes valid_detections",
         "FusedBatchNorm": _BATCH_NORM,
         "FusedBatchNormV2": _BATCH_NORM,
@@ -60,6 +63,15 @@ def output_count(operator: str, attributes: Mapping[str, Any], inputs: int) -> i
         return inputs
     count = attributes.get("num_split" if operator != "Unpack" else "num")
     return count if isinstance(count, int) else len(OUTPUT_NAMES.get(operator, "1"))
+
+
+def on_complex(operator: str, stored: Mapping[str, Any]) -> str:
+    """The name of an operator that takes or gives complex tensors, which are pairs of reals."""
+    if operator == "Cast":
+        ends = [key for key in ("SrcT", "DstT") if set(stored[key].type) & COMPLEX_PARTS.keys()]
+        return {"SrcT": "Cast from complex", "DstT": "Cast to complex"}.get("".join(ends), operator)
+    has_no_real_form = "FFT" in operator or operator.startswith("Complex")
+    return operator if has_no_real_form else f"complex {operator}"
 
 
 def changes_a_variable(operator: str) -> bool:

@@ -15,7 +15,7 @@ from moconv.graph import SourceFile, Tensor
 from moconv.source import Port, SourceGraph, SourceNode
 from moconv_tf import operators
 from moconv_tf.files import tensors
-from moconv_tf.files.attributes import read_attributes
+from moconv_tf.files.attributes import is_on_complex, read_attributes
 from moconv_tf.tracing import alias, refusal, with_port
 
 MOST_NODES = 2_000_000
@@ -83,6 +83,8 @@ class Records:
             attributes = read_attributes(stored)
             count = min(operators.output_count(operator, attributes, len(inputs)), _MOST_OUTPUTS)
             outputs = _outputs(name, max(count, self._ports.get(name, 1)))
+            if is_on_complex(stored) and not operators.is_upkeep(operator):
+                operator = operators.on_complex(operator, stored)
             out.append(SourceNode(name, operator, inputs, outputs, attributes))
 
     def _constant(self, name: str, value: Any, out: list[SourceNode]) -> None:
@@ -93,6 +95,8 @@ class Records:
             if proto.string_val:  # only a Saver's keys matter
                 texts = tuple(text.decode(errors="replace") for text in proto.string_val)
                 out.append(SourceNode(name, "Const (text)", (), [f"{name}:0"], {"texts": texts}))
+            elif proto.dtype in tensors.COMPLEX_PARTS:
+                self.constants[f"{name}:0"] = tensors.complex_tensor(proto, self._file, dims)
             elif prod(dims) > _LARGEST_FILLED and tensors.is_one_number(proto):
                 parts = {f"{name}:shape": Tensor.of(np.array(dims))}
                 parts[f"{name}:number"] = tensors.tensor(proto, self._file, ())

@@ -45,5 +45,4 @@ def run(
 
 def _array(x: Any) -> Any:
     x = torch.as_tensor(x).detach().resolve_conj().resolve_neg()
-    x = torch.view_as_real(x) if x.is_complex() else x
     return (x.float() if x.dtype is torch.bfloat16 else x).numpy().copy()

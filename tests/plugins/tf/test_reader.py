@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 
+import cramjam
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -13,6 +14,8 @@ from hypothesis import strategies as st
 import moconv
 from moconv import ConversionError, UsageError
 from moconv.testing import assert_close, normal, read, run
+from moconv_tf.files import checksums
+from moconv_tf.files.table import read_table
 from tests.support.command import moconv_command
 from tests.support.tf_models import Frozen, check_saved, graph_mode, session, v1
 
@@ -215,6 +218,24 @@ def test_a_damaged_saved_model(damage, words, twins, tmp_path):
     damage(shutil.copytree(twins, tmp_path / "model"))
     with pytest.raises(ConversionError, match=words):
         moconv.convert(tmp_path / "model")
+
+
+def test_a_block_that_snappy_has_compressed():
+    """As the indexes of TensorFlow's older releases have."""
+
+    def block(key, value, kind):
+        content = bytes([0, len(key), len(value)]) + key + value + bytes([0, 0, 0, 0, 1, 0, 0, 0])
+        stored = (bytes(cramjam.snappy.compress_raw(content)) if kind else content) + bytes([kind])
+        crc = checksums.crc32c(stored)
+        return stored + (((crc >> 15 | crc << 17) + 0xA282EAD8) % 2**32).to_bytes(4, "little")
+
+    data = block(b"key", b"ab" * 50, 1)
+    handle = bytes([0, len(data) - 5])
+    index = block(b"last", handle, 0)
+    footer = (handle + bytes([len(data), len(index) - 5])).ljust(40, b"\0")
+    assert read_table(data + index + footer + bytes.fromhex("57fb808b247547db")) == {
+        b"key": b"ab" * 50
+    }
 
 
 def flip_a_bit(path, content):

@@ -1,7 +1,10 @@
-"""Simulated quantization."""
+"""Simulated quantization, and quantized weights."""
+
+from typing import Literal
 
 from moconv import ConversionError, ops
-from moconv.graph import Value, constant
+from moconv.graph import ElementType, Value, constant, types
+from moconv.lowerings.basics import along, cast, scalar
 from moconv.plugin import Extractors
 
 extractor = Extractors()
@@ -34,3 +37,27 @@ def fake_quant_by_attributes(
 ) -> Value:
     low, high = constant(min, x.type), constant(max, x.type)
     return fake_quant(x, low, high, num_bits=num_bits, narrow_range=narrow_range)
+
+
+@extractor("Dequantize")
+def dequantize(
+    x: Value,
+    low: Value,
+    high: Value,
+    *,
+    axis: int = -1,
+    dtype: ElementType = types.f32,
+    mode: Literal["MIN_COMBINED", "MIN_FIRST", "SCALED"] = "MIN_COMBINED",
+    narrow_range: bool = False,
+) -> Value:
+    """An axis of -1 means one range for all. MIN_FIRST moves the range so that zero is a level."""
+    low, high = (scalar(end) if axis == -1 else along(end, axis, x.rank) for end in (low, high))
+    (first, last), levels = map(float, x.type.limits), cast(x, types.f32)
+    if mode == "SCALED":
+        step = ops.Maximum(low / (first + narrow_range), high / last) if first else high / last
+        return cast(levels * step, dtype)
+    step = (high - low) / (last - first)
+    if mode == "MIN_FIRST":
+        nearest = ops.Sign(low) * ops.Floor(ops.Abs(low / step) + 0.5) * step
+        low = ops.Select(ops.Equal(step, 0), low, nearest)
+    return cast((levels - first) * step + low, dtype)

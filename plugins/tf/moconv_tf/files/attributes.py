@@ -15,6 +15,10 @@ def read_attributes(stored: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def is_on_complex(stored: dict[str, Any]) -> bool:
+    return any(code in tensors.COMPLEX_PARTS for value in stored.values() for code in value.type)
+
+
 def _value(proto: Any) -> Any:
     """No extractor accepts the Ellipsis that stands for a kind we do not read."""
     if numbers := proto.i or proto.b or proto.f:
@@ -22,7 +26,9 @@ def _value(proto: Any) -> Any:
     if proto.s:
         return proto.s[-1].decode(errors="replace")
     if proto.type:
-        return tensors.element_type(proto.type[-1]) or ...
+        return tensors.element_type(proto.type[-1]) or tensors.COMPLEX_PARTS.get(
+            proto.type[-1], ...
+        )
     if proto.HasField("shape"):
         return tensors.shape(proto.shape)
     if proto.HasField("list") and not (proto.list.s or proto.list.shape or proto.list.func):

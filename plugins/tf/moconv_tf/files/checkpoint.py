@@ -62,7 +62,7 @@ class Checkpoint:
     def _entry(self, key: bytes) -> Any:
         if key not in self._entries:
             raise ConversionError(
-                f"the checkpoint {str(self._prefix)!r} has no {key.decode(errors='replace')!r}",
+                f"the checkpoint {str(self._index.path)!r} has no {key.decode(errors='replace')!r}",
                 advice="Take the checkpoint that was saved with this graph.",
             )
         return SCHEMA.parse(self._entries[key], "BundleEntry")

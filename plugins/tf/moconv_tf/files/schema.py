@@ -55,7 +55,8 @@ SCHEMA = Schema(
         "Dimension": "int64 size = 1",
         "Tensor": """
             DataType dtype = 1; Shape tensor_shape = 2; payload bytes tensor_content = 4;
-            payload repeated float float_val = 5; repeated double double_val = 6;
+            payload repeated float float_val = 5; repeated float scomplex_val = 9;
+        repeated double dcomplex_val = 12; repeated double double_val = 6;
             repeated int32 int_val = 7; repeated bytes string_val = 8;
             repeated int64 int64_val = 10; repeated bool bool_val = 11;
             repeated int32 half_val = 13;

@@ -9,6 +9,8 @@ from moconv.protobuf import read_varint
 from moconv_tf.files import checksums
 
 _FOOTER_SIZE = 48
+_PLAIN, _SNAPPY = 0, 1
+_MOST_SNAPPY_GROWTH = 22  # three bytes copy at most 64
 _MAGIC = (0xDB4775248B80FB57).to_bytes(8, "little")
 
 
@@ -30,9 +32,20 @@ def _block(data: bytes, handle: bytes, at: int) -> tuple[bytes, int]:
     end = offset + size + 1  # a byte for the kind of compression follows, and then the checksum
     block, checksum = data[offset:end], int.from_bytes(data[end : end + 4], "little")
     checksums.check(block, checksum, f"its block at byte {offset}")
-    if not block.endswith(b"\0"):
-        raise ConversionError(f"its block at byte {offset} is compressed")
-    return block[:-1], at
+    if block[-1] not in (_PLAIN, _SNAPPY):
+        raise ConversionError(f"its block at byte {offset} is compressed in an unknown way")
+    return (_unpacked(block[:-1]) if block[-1] == _SNAPPY else block[:-1]), at
+
+
+def _unpacked(block: bytes) -> bytes:
+    import cramjam  # few files need it
+
+    if read_varint(block, 0)[0] > _MOST_SNAPPY_GROWTH * len(block):
+        raise DecodeError("a block claims more bytes than it can hold")
+    try:
+        return bytes(cramjam.snappy.decompress_raw(block))
+    except cramjam.DecompressionError as error:
+        raise DecodeError(str(error)) from error
 
 
 def _entries(block: bytes) -> Iterator[tuple[bytes, bytes]]:

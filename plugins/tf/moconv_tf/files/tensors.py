@@ -13,7 +13,10 @@ from moconv_tf.files.schema import REFERENCE, TYPE_CODES
 _TYPES = {
     1: types.f32, 2: types.f64, 3: types.i32, 4: types.u8, 5: types.i16, 6: types.i8, 9: types.i64,
     10: types.boolean, 14: types.bf16, 17: types.u16, 19: types.f16, 22: types.u32, 23: types.u64,
+    11: types.i8, 12: types.u8, 13: types.i32, 15: types.i16, 16: types.u16,  # quantized
 }  # fmt: skip
+COMPLEX_PARTS = {8: types.f32, 18: types.f64}
+"""The type of a complex number's parts, which lie along one more axis."""
 _LISTS = {
     types.f32: "float_val", types.f64: "double_val", types.i64: "int64_val",
     types.u32: "uint32_val", types.u64: "uint64_val", types.boolean: "bool_val",
@@ -50,6 +53,16 @@ def sizes(proto: Any) -> Ints:
 def is_one_number(proto: Any) -> bool:
     """Whether a single listed number fills the tensor."""
     return len(getattr(proto, _LISTS.get(supported_type(proto.dtype), "int_val"))) == 1
+
+
+def complex_tensor(proto: Any, file: SourceFile, dims: Ints) -> Tensor:
+    type = COMPLEX_PARTS[proto.dtype]
+    if raw := proto.tensor_content or payload(proto, "tensor_content", file):
+        return Tensor(type, (*dims, 2), raw)
+    listed = [*proto.scomplex_val, *proto.dcomplex_val] or [0, 0]
+    if len(listed) not in (2, 2 * prod(dims)) or prod(dims) > _MOST_REPEATS:
+        raise ConversionError(f"it lists {len(listed) // 2} numbers for the shape {list(dims)}")
+    return Tensor.of(np.resize(np.array(listed, type.numpy), (*dims, 2)))
 
 
 def tensor(proto: Any, file: SourceFile, dims: Ints) -> Tensor:
