@@ -3,8 +3,18 @@
 from collections.abc import Sequence
 
 from moconv import ops
-from moconv.graph import Operand, Value, types
-from moconv.lowerings.basics import along, arange, concat, full, shape_of, size, slice_axis, vector
+from moconv.graph import Operand, Value, constant, types
+from moconv.lowerings.basics import (
+    along,
+    arange,
+    cast,
+    concat,
+    full,
+    shape_of,
+    size,
+    slice_axis,
+    vector,
+)
 
 
 def to_corners(boxes: Value) -> Value:
@@ -63,6 +73,19 @@ def non_max_suppression(
     return ops.NonMaxSuppression(
         boxes, scores, most, beyond, least_score, *soft_sigma, box_encoding=encoding
     )
+
+
+def suppress_in_order(boxes: Value, overlap: float, most: Operand) -> Value:
+    """The indices of the boxes, [box, 4], that no earlier one of those kept overlaps by more.
+
+    A box whose corners are in the wrong order overlaps nothing.
+    """
+    count, (first, last) = size(boxes, 0), ops.Split(boxes, 1, num_splits=2)
+    boxes = ops.Select(ops.ReduceLogicalAnd(first < last, [1], keep_dims=True), boxes, 0)
+    ranks = ops.Unsqueeze(cast(count - arange(count), types.f32), [0, 1])
+    limits = most, constant(float(overlap)), constant(0.0)
+    found, _, _ = non_max_suppression(ops.Unsqueeze(cast(boxes, types.f32), [0]), ranks, *limits)
+    return ops.Gather(found, 2, 1)
 
 
 def is_selected(found: Value, images: Value, count: Value) -> Value:

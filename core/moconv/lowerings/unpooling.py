@@ -1,14 +1,17 @@
 """From windows back to the cells that they were taken from."""
 
 from moconv import ops
-from moconv.graph import Value, constant
+from moconv.graph import Value, constant, types
 from moconv.lowerings.basics import (
     along,
     arange,
+    cast,
     element_count,
+    flat_indices,
     full,
     shape_of,
     size,
+    sizes,
     vector,
 )
 from moconv.lowerings.padding import Window
@@ -19,6 +22,13 @@ def unpool(x: Value, indices: Value, shape: Value) -> Value:
     zeros = full(vector(element_count(shape)), 0, x.type)
     places, values = ops.Reshape(indices, [-1]), ops.Reshape(x, [-1])
     return ops.Reshape(ops.ScatterElementsUpdate(zeros, places, values, 0), shape)
+
+
+def unpool_planes(x: Value, indices: Value, plane: Value) -> Value:
+    """As `unpool`, with indices that count within a plane of these sizes, which ends the shape."""
+    planes = sizes(x, range(x.rank - len(plane.elements())))
+    starts = along(flat_indices(planes) * element_count(plane), 0, x.rank)
+    return unpool(x, cast(indices, types.i64) + starts, vector(planes, plane))
 
 
 def fold(x: Value, image_shape: Value, block_shape: Value, w: Window) -> Value:

@@ -4,12 +4,14 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.nn import functional as F
 
 import moconv
 from moconv.graph import SourceFile
-from moconv.testing import check_conversion
+from moconv.testing import check_conversion, normal
 from moconv_caffe.files.prototxt import read_prototxt
 from tests.support.samples import CAFFE_FIXTURES as FIXTURES
 
@@ -31,7 +33,59 @@ def prototxt(name, folder):
 def test_layers(name, dynamic, tmp_path):
     feed, wanted = arrays(name)
     shapes = {key: [None, x.shape[1], *[None] * (x.ndim - 2)] for key, x in feed.items()}
+    if name == "pyramids":
+        shapes, wanted["mask"] = {"x": [None, 3, 13, 18]}, wanted["mask"].astype(np.int64)
     check_conversion(prototxt(name, tmp_path), feed, wanted, input=shapes if dynamic else None)
+
+
+def fork_layer(folder, inputs, *layers):
+    head = [
+        f'input: "{name}" input_shape {{ {" ".join(f"dim: {n}" for n in x.shape)} }}'
+        for name, x in inputs.items()
+    ]
+    (path := folder / "net.prototxt").write_text(
+        "\n".join([*head, *(f"layer {{ {x} }}" for x in layers)])
+    )
+    return path
+
+
+@pytest.mark.parametrize(
+    ("settings", "counts"),
+    [
+        ("height: 9 width: 300", (9, 300)),
+        ("zoom_factor: 4", (17, 25)),
+        ("shrink_factor: 3", (2, 3)),
+    ],
+)
+def test_interp_as_pytorch_has_it(settings, counts, tmp_path):
+    x = normal(2, 3, 5, 7)
+    path = fork_layer(
+        tmp_path, {"x": x}, f'type: "Interp" bottom: "x" top: "y" interp_param {{ {settings} }}'
+    )
+    check_conversion(
+        path,
+        [x],
+        [F.interpolate(torch.tensor(x), counts, mode="bilinear", align_corners=True).numpy()],
+    )
+
+
+def test_both_upsamples_and_axpy_as_pytorch_has_them(tmp_path):
+    feed = {"x": normal(2, 3, 41, 30), "a": normal(2, 3, 1, 1)}
+    path = fork_layer(
+        tmp_path,
+        feed,
+        'type: "Pooling" bottom: "x" top: "p" top: "mask" '
+        "pooling_param { kernel_size: 2 stride: 2 }",
+        'type: "Upsample" bottom: "p" bottom: "mask" top: "back" '
+        "upsample_param { pad_out_h: true }",
+        'type: "Axpy" bottom: "a" bottom: "back" bottom: "x" top: "sum"',
+        'type: "Upsample" bottom: "sum" top: "y" upsample_param { scale: 3 }',
+    )
+    x, a = map(torch.tensor, feed.values())
+    back = F.max_unpool2d(
+        *F.max_pool2d(x, 2, ceil_mode=True, return_indices=True), 2, output_size=(41, 30)
+    )
+    check_conversion(path, feed, [F.interpolate(a * back + x, scale_factor=3).numpy()])
 
 
 def test_the_prototxt_may_be_named_or_found(tmp_path):

@@ -279,6 +279,18 @@ def regions():
     ], {"x": (2, 3, 6, 7), "y": boxes}
 
 
+def proposals():
+    """The image is smaller than the map. Few boxes survive the second, and so they repeat."""
+    inputs = sym.sigmoid(x), y / 3, z
+    common = {"scales": (1, 2.5), "ratios": (0.5, 1.5), "feature_stride": 8, "output_score": True}
+    settings = [
+        {"rpn_pre_nms_top_n": 60, "rpn_post_nms_top_n": 10, "rpn_min_size": 4},
+        {"rpn_pre_nms_top_n": 12, "rpn_post_nms_top_n": 30, "rpn_min_size": 6, "threshold": 0.1},
+    ]
+    outputs = [result for own in settings for result in contrib.Proposal(*inputs, **common, **own)]
+    return outputs, {"x": (1, 8, 7, 9), "y": (1, 16, 7, 9), "z": np.array([[50, 61, 1.5]])}
+
+
 def box_nms():
     """Scores tie, some boxes are inverted, and one threshold leaves nothing."""
     starts = rng.uniform(0, 1, (2, 60, 2))
@@ -433,6 +445,7 @@ FAMILIES = (
     recurrent,
     foreach,
     regions,
+    proposals,
     box_nms,
     multibox_detection,
     numpy_mode,

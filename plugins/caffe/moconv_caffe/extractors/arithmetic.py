@@ -126,3 +126,9 @@ def argmax(
         return values if out_max_val else indices
     both = stack([indices, values] if out_max_val else [indices], 1)
     return unsqueeze(both, range(3, x.rank))
+
+
+@extractor("Axpy")
+def axpy(a: Value, x: Value, y: Value) -> Value:
+    """SENet's. There is an `a` for each channel of each image."""
+    return along(a, 0, x.rank) * x + y

@@ -5,7 +5,16 @@ from typing import Any, Literal
 
 from moconv import ConversionError, ops
 from moconv.graph import Ints, Value
-from moconv.lowerings.basics import is_known_false, require, size
+from moconv.graph.dims import static
+from moconv.lowerings.basics import (
+    concat,
+    element_count,
+    flatten,
+    is_known_false,
+    require,
+    size,
+    sizes,
+)
 from moconv.lowerings.convolution import add_bias, convolution, transposed_convolution
 from moconv.lowerings.padding import Window
 from moconv.lowerings.pooling import average_pool, max_pool
@@ -85,16 +94,39 @@ def pooling(
     pool: Literal["MAX", "AVE"] = "MAX",
     round_mode: Literal["CEIL", "FLOOR"] = "CEIL",
     **sliding: Any,
-) -> Value:
+) -> Sequence[Value]:
+    """A second top, the mask, has each maximum's index within its plane."""
     if global_pooling:
         reduce = ops.ReduceMax if pool == "MAX" else ops.ReduceMean
-        return reduce(x, range(2, x.rank), keep_dims=True)
+        return [reduce(x, range(2, x.rank), keep_dims=True)]
     window, rounds_up = _window(x, **sliding), ceil_mode and round_mode == "CEIL"
     if rounds_up and not any(window.pads_begin):
         x = _without_empty_windows(x, window)
     if pool == "MAX":
-        return max_pool(x, window, rounds_up)[0]
-    return average_pool(x, window, count_padding=True, ceil_mode=rounds_up)
+        y, indices = max_pool(x, window, rounds_up)
+        return y, indices % element_count(sizes(x, range(2, x.rank)))
+    return [average_pool(x, window, count_padding=True, ceil_mode=rounds_up)]
+
+
+@extractor("SPP")
+def spatial_pyramid(x: Value, *, pyramid_height: int, pool: Literal["MAX", "AVE"] = "MAX") -> Value:
+    """The windows follow from the sizes, so those have to be fixed."""
+    if pyramid_height == 1:
+        return pooling(x, global_pooling=True, pool=pool)[0]
+    if (lengths := static(x.dims[2:])) is None:
+        raise ConversionError("it needs a fixed height and width", advice="Give them with --input.")
+    x, levels = require(x, ops.Equal(sizes(x, [2, 3]), lengths)), []
+    for bins in (2**level for level in range(pyramid_height)):
+        kernel = tuple(-(-length // bins) for length in lengths)
+        pads = tuple(
+            (k * bins - length + 1) // 2 for k, length in zip(kernel, lengths, strict=True)
+        )
+        if any(pad >= k for pad, k in zip(pads, kernel, strict=True)):
+            raise ConversionError(f"{x.describe()} is too small for {bins} bins")
+        levels.append(
+            flatten(pooling(x, pool=pool, kernel_size=kernel, stride=kernel, pad=pads)[0])
+        )
+    return concat(levels, 1)
 
 
 def _without_empty_windows(x: Value, window: Window) -> Value:

@@ -27,7 +27,8 @@ def filled(*, value: float, shape: Ints = (), dtype: str = "float32", node: Sour
 
 
 @extractor("zeros_like", "ones_like")
-def zeros_or_ones_like(x: Value, *, node: SourceNode) -> Value:
+def zeros_or_ones_like(x: Value, *, dtype: str | None = None, node: SourceNode) -> Value:
+    """GluonCV writes a dtype, which MXNet ignores."""
     return full(shape_of(x), node.operator == "ones_like", x.type)
 
 

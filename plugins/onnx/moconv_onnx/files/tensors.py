@@ -1,7 +1,7 @@
 """ONNX's tensors, wherever and however the file stores them."""
 
 from math import prod
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -113,7 +113,7 @@ class TensorReader:
 
     def _external_file(self, location: str) -> SourceFile:
         if location not in self._external:
-            written = PureWindowsPath(location)  # takes both kinds of slash
+            written = Path(location.replace("\\", "/"))  # Windows writes the other slash
             if written.anchor or ".." in written.parts or "\0" in location:
                 raise ConversionError(
                     f"its data is said to be in {location!r}, which is outside the model's folder",

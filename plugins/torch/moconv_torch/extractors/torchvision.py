@@ -1,10 +1,10 @@
 """The operators of torchvision.ops."""
 
 from moconv import ConversionError, ops
-from moconv.graph import Value, constant, types
+from moconv.graph import Value, types
 from moconv.graph.dims import static
-from moconv.lowerings.basics import arange, cast, size, slice_axis, unsqueeze
-from moconv.lowerings.boxes import non_max_suppression
+from moconv.lowerings.basics import cast, size, slice_axis
+from moconv.lowerings.boxes import suppress_in_order
 from moconv.lowerings.convolution import add_bias
 from moconv.lowerings.deformable import deformable_convolution
 from moconv.lowerings.padding import Window
@@ -15,19 +15,8 @@ extractor = Extractors(by_name=True)
 
 @extractor("torchvision.nms")
 def nms(dets: Value, scores: Value, iou_threshold: float) -> Value:
-    """The runtime gets each box's rank as its score, so that none is too low and none ties."""
-    count = size(scores, 0)
-    _, order = ops.TopK(scores, count, axis=0, mode="max")
-    boxes = cast(ops.Gather(dets, order, 0), types.f32)
-    is_proper = ops.ReduceLogicalAnd(
-        slice_axis(boxes, 1, 0, 2) < slice_axis(boxes, 1, 2), [1], keep_dims=True
-    )
-    boxes = ops.Select(is_proper, boxes, 0)  # an inverted box overlaps nothing
-    ranks = unsqueeze(cast(count - arange(count), types.f32), [0, 1])
-    found, _, _ = non_max_suppression(
-        ops.Unsqueeze(boxes, [0]), ranks, count, constant(float(iou_threshold)), constant(0.0)
-    )
-    return ops.Gather(order, ops.Gather(found, 2, 1), 0)
+    _, order = ops.TopK(scores, count := size(scores, 0), axis=0, mode="max")
+    return ops.Gather(order, suppress_in_order(ops.Gather(dets, order, 0), iou_threshold, count), 0)
 
 
 @extractor("torchvision.roi_align")

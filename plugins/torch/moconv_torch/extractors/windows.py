@@ -9,10 +9,8 @@ from moconv.graph import Ints, Value
 from moconv.graph.dims import static
 from moconv.lowerings import pooling
 from moconv.lowerings.basics import (
-    along,
     arange,
     element_count,
-    flat_indices,
     pad_axis,
     size,
     sizes,
@@ -21,7 +19,7 @@ from moconv.lowerings.basics import (
 )
 from moconv.lowerings.convolution import add_bias, convolution, transposed_convolution
 from moconv.lowerings.padding import Window
-from moconv.lowerings.unpooling import fold, unpool
+from moconv.lowerings.unpooling import fold, unpool_planes
 from moconv.plugin import Extractors
 from moconv.source import SourceNode
 from moconv_torch.extractors.conventions import Sizes, for_each_axis
@@ -158,7 +156,4 @@ def col2im(
 def max_unpool(
     x: Value, indices: Value, output_size: Sizes, stride: Ints = (), padding: Ints = ()
 ) -> Value:
-    """The indices count within each plane."""
-    planes, plane = sizes(x, range(x.rank - len(output_size))), vector(*output_size)
-    starts = along(flat_indices(planes) * element_count(plane), 0, x.rank)
-    return unpool(x, indices + starts, vector(planes, plane))
+    return unpool_planes(x, indices, vector(*output_size))
