@@ -1,6 +1,7 @@
 """The commands and their options."""
 
 import time
+from pathlib import Path
 from typing import Any
 
 import click
@@ -17,6 +18,11 @@ from moconv.registry import Registry
 
 
 class _Group(click.Group):
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in self.commands and Path(args[0]).exists():
+            ctx.fail(f"{args[0]!r} is no command. To convert it, put `convert` in front of it.")
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             ctx.obj = Registry(files=options.plugin_files(ctx.args))

@@ -28,6 +28,10 @@ class OutputError(ConversionError):
     """The model cannot be written in this format, or to this place."""
 
 
+class ShapeError(ConversionError):
+    """The shapes of an op's inputs do not fit each other."""
+
+
 class UnknownRankError(ConversionError):
     """Something needs a tensor's number of axes, and that is not known."""
 

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from math import inf
 from typing import TypeAlias
 
-from moconv.errors import ConversionError, printable
+from moconv.errors import ConversionError, ShapeError, printable
 
 
 class Range:
@@ -104,7 +104,7 @@ def same(a: Dim, b: Dim, what: str) -> Dim:
     if a == b:
         return a
     if not may_equal(a, b):
-        raise ConversionError(f"{what} differ: {a} and {b}")
+        raise ShapeError(f"{what} differ: {a} and {b}")
     return b if isinstance(b, int) else a
 
 
@@ -128,9 +128,7 @@ def broadcast(a: Dims, b: Dims) -> Dims:
         elif x == 1:
             result.append(y)
         elif not (may_equal(x, y) or may_equal(x, 1) or may_equal(y, 1)):
-            raise ConversionError(
-                f"shapes {format_shape(a)} and {format_shape(b)} do not broadcast"
-            )
+            raise ShapeError(f"shapes {format_shape(a)} and {format_shape(b)} do not broadcast")
         elif isinstance(x, int) or isinstance(y, int):
             result.append(x if isinstance(x, int) else y)
         else:

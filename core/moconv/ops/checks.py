@@ -1,6 +1,6 @@
 """What shape rules ask of their inputs."""
 
-from moconv.errors import ConversionError, UnknownRankError
+from moconv.errors import ConversionError, ShapeError, UnknownRankError
 from moconv.graph import Dim, Dims, Value
 from moconv.graph.dims import format_shape, may_equal, normal_axes, static
 
@@ -23,14 +23,14 @@ def rank_without(x: Value, axes: Value) -> int:
 def of_rank(x: Value, rank: int, what: str) -> Dims:
     """The sizes of x, which is refused as `what` unless it has this rank."""
     if x.rank != rank:
-        raise ConversionError(f"{what} must have {rank} axes, but is {x.describe()}")
+        raise ShapeError(f"{what} must have {rank} axes, but is {x.describe()}")
     return x.dims
 
 
 def check_dims(x: Value, expected: Dims, what: str) -> None:
     """Refuses x as `what` unless its sizes may be the expected ones."""
     if x.rank != len(expected) or not all(map(may_equal, x.dims, expected)):
-        raise ConversionError(
+        raise ShapeError(
             f"the {what} must be {format_shape(expected)}, not {format_shape(x.shape)}"
         )
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from moconv.errors import ConversionError
+from moconv.errors import ConversionError, ShapeError
 from moconv.graph import Array, Dim, Outputs, Range, Shape, Value, multi_op, op
 from moconv.graph.dims import (
     as_size,
@@ -34,7 +34,7 @@ def Transpose(x: Value, order: Value) -> Shape:
     """x with its axes in a constant order: the result's axis i is x's axis order[i]."""
     axes = order.ints("the order of axes")
     if sorted(axes) != list(range(x.rank)):
-        raise ConversionError(f"{list(axes)} is not an order of {x.rank} axes")
+        raise ShapeError(f"{list(axes)} is not an order of {x.rank} axes")
     return tuple([x.dims[axis] for axis in axes])
 
 

@@ -1,6 +1,7 @@
 """Runs the extractors over planned source nodes."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from moconv.errors import ContractError, ConversionError, UnsupportedError, printable
 from moconv.graph import Tensor, Value, constant
@@ -8,6 +9,7 @@ from moconv.graph.values import claim
 from moconv.ops import Convert
 from moconv.source.extractor_table import ExtractorTable
 from moconv.source.ordering import Plan, Step, all_nodes, plan
+from moconv.source.rank_choices import RankChoices, with_fitting_ranks
 from moconv.source.records import SourceGraph, SourceNode
 
 MISFIT = "its inputs or attributes do not fit its extractor"
@@ -88,12 +90,24 @@ def extract(
     advance: Callable[[int], None] | None = None,
 ) -> list[Value]:
     """Build the plan's outputs from the given values. `named`: the user knows its names."""
+    return with_fitting_ranks(partial(_attempt, plan, given, table, named, advance), {})
+
+
+def _attempt(
+    plan: Plan,
+    given: Mapping[str, Value],
+    table: ExtractorTable,
+    named: bool,
+    advance: Callable[[int], None] | None,
+    choices: RankChoices,
+) -> list[Value]:
     scope = _Scope(given, plan.graph.constants)
     for step in plan.steps:
         inputs: list[Value | None] = []
         try:
             inputs = [scope[name] if name else None for name in step.node.inputs]
-            _extract_node(step, inputs, scope, plan, table, named)
+            _extract_node(step, choices.before(step, inputs), scope, plan, table, named)
+            choices.after(step, inputs, scope)
         except ContractError as error:
             raise error.by(table.owners[step.node.operator]) from error
         except ConversionError as error:
@@ -101,7 +115,7 @@ def extract(
         except (ArithmeticError, LookupError, TypeError, ValueError) as error:
             cause = ConversionError(f"{MISFIT} ({printable(repr(error)[:200])})")
             raise ConversionError(_in_context(cause, step.node, inputs)) from error
-        if advance:
+        if advance and not choices.sides:
             advance(1)
     return [scope[name] for name in plan.outputs]
 

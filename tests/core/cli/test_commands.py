@@ -108,3 +108,10 @@ def test_separate_processes_write_the_same_bytes_without_heavy_imports(folder):
         assert not imported & {"networkx", "onnx", "onnxruntime", "openvino"}
     for name in ("net.xml", "net.bin"):
         assert (folder / "a" / name).read_bytes() == (folder / "b" / name).read_bytes()
+
+
+def test_a_model_without_a_command(tmp_path):
+    (path := tmp_path / "model.onnx").touch()
+    result = moconv_command(path)
+    assert result.status == 2
+    assert "`convert`" in result.err

@@ -31,6 +31,42 @@ def test_a_loop_stops_by_its_count_or_its_condition(declared, trips):
     check(parsed(text), *rows(4, 1, 3, 6))
 
 
+SQUEEZED_IF_SINGLE = """g (float[N,3,T] x) => (float[?,?] y)
+<int64[1] last = {-1}, int64[1] one = {1}> {
+    shape = Shape(x)  length = Gather(shape, last)  single = Equal(length, one)
+    rows = If(single) <
+        then_branch = a () => (float[N,3] u) { u = Squeeze(x, last) },
+        else_branch = b () => (float[N,3,T] v) { v = Identity(x) }>
+    %s
+}"""
+
+
+def test_of_two_ranks_the_one_that_fits_its_reader_is_taken():
+    model = parsed(SQUEEZED_IF_SINGLE % "y = Transpose<perm = [1, 0]>(rows)")
+    ir, feed = convert(model)[1], {"x": normal(5, 3, 1)}
+    assert_close(run(ir, feed)[0], by_onnxruntime(model, feed)[0])
+    with pytest.raises(RuntimeError):
+        run(ir, {"x": normal(5, 3, 2)})
+
+
+def test_two_ranks_that_both_fit_are_refused():
+    with pytest.raises(ConversionError, match="number of axes"):
+        convert(parsed(SQUEEZED_IF_SINGLE % "y = Flatten<axis = -1>(rows)"))
+
+
+@pytest.mark.parametrize("fitting", ["then", "else"])
+def test_a_branch_that_does_not_fit_fails_only_when_it_is_taken(fitting):
+    other = {"then": "else", "else": "then"}[fitting]
+    model = parsed(f"""g (float[2,3] x, bool c) => (float[2,3] y) {{
+        y = If(c) <{fitting}_branch = a () => (float[2,3] u) {{ u = Neg(x) }},
+            {other}_branch = b () => (float[2,3] v) {{ v = MatMul(x, x) }}>
+    }}""")
+    ir, x = convert(model)[1], normal(2, 3)
+    assert_close(run(ir, {"x": x, "c": np.array(fitting == "then")})[0], -x)
+    with pytest.raises(RuntimeError):
+        run(ir, {"x": x, "c": np.array(fitting != "then")})
+
+
 def test_loops_nest_and_branch():
     text = """g (float[N,3] x) => (float[3] y) <int64 zero = {0}, int64 two = {2}, bool go = {1}> {
         shape = Shape(x)  n = Gather(shape, zero)  first = Gather(x, zero)
