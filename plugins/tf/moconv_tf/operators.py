@@ -33,6 +33,8 @@ OUTPUT_NAMES = {
 }
 """Of the supported operators that have several. A function names an output, not its number."""
 
+_ONLY_COMPLEX = ("Angle", "Complex", "ComplexAbs", "Conj", "Imag", "Real")
+"""A SavedModel leaves out their type, which is complex by default."""
 CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 VARIABLES = ("VarHandleOp", "Variable", "VariableV2")
 
@@ -70,8 +72,7 @@ def on_complex(operator: str, stored: Mapping[str, Any]) -> str:
     if operator == "Cast":
         ends = [key for key in ("SrcT", "DstT") if set(stored[key].type) & COMPLEX_PARTS.keys()]
         return {"SrcT": "Cast from complex", "DstT": "Cast to complex"}.get("".join(ends), operator)
-    has_no_real_form = "FFT" in operator or operator.startswith("Complex")
-    return operator if has_no_real_form else f"complex {operator}"
+    return operator if "FFT" in operator or operator in _ONLY_COMPLEX else f"complex {operator}"
 
 
 def changes_a_variable(operator: str) -> bool:

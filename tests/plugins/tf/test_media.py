@@ -7,7 +7,7 @@ import tensorflow as tf
 import moconv
 from moconv.testing import assert_close, normal
 from tests.support.onnx_output import in_onnxruntime
-from tests.support.tf_models import Frozen, raw
+from tests.support.tf_models import Frozen, check_saved, raw
 
 
 def check(function, small, large, dynamic, folder):
@@ -33,6 +33,15 @@ def test_spectra(tmp_path):
         ]  # fmt: skip
 
     check(function, normal(2, 64), normal(2, 900), [1], tmp_path)
+
+
+def test_a_saved_model_leaves_out_the_complex_type(tmp_path):
+    module = tf.Module()
+    module.serve = tf.function(lambda x: tf.math.angle(tf.math.conj(tf.signal.rfft(x))[1:-1]))
+    tf.saved_model.save(
+        module, str(tmp_path), module.serve.get_concrete_function(tf.TensorSpec([16]))
+    )
+    check_saved(tmp_path, x=normal(16))
 
 
 def test_a_complex_operator_without_a_rule_is_refused():

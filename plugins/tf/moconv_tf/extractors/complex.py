@@ -14,9 +14,9 @@ from moconv_tf.extractors import movement, shaping
 extractor = Extractors()
 
 _UNARY: dict[str, Callable[[Value], Value]] = {
-    "ComplexAbs": pairs.magnitude, "complex Angle": pairs.angle, "complex Conj": pairs.conjugate,
-    "complex Exp": pairs.exp, "complex Identity": lambda z: z, "complex Imag": pairs.imag,
-    "complex Log": pairs.log, "complex Neg": ops.Negative, "complex Real": pairs.real,
+    "ComplexAbs": pairs.magnitude, "Angle": pairs.angle, "Conj": pairs.conjugate,
+    "complex Exp": pairs.exp, "complex Identity": lambda z: z, "Imag": pairs.imag,
+    "complex Log": pairs.log, "complex Neg": ops.Negative, "Real": pairs.real,
     "complex Square": lambda z: pairs.product(z, z),
 }  # fmt: skip
 _BINARY: dict[str, Callable[[Value, Value], Value]] = {
