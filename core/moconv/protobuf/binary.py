@@ -1,6 +1,7 @@
 """The wire format, as far as it takes to leave large payloads in the file."""
 
 import struct
+from collections import Counter
 from io import BufferedReader
 from typing import Any, TypeAlias
 
@@ -34,20 +35,26 @@ def lifted(file: BufferedReader, start: int, end: int, plan: Plan, depth: int) -
     """The message between two offsets, with a location in place of each large payload."""
     if depth > DEEPEST_NESTING:
         raise DecodeError(f"more than {DEEPEST_NESTING} levels")
-    parts = []
-    copied = position = start
+    large, payloads, position = [], [], start
     while position < end:
         tag, content, following = _field_at(file, position, end)
-        if following - content >= LIFT_SIZE and (number := tag >> 3) in plan:
-            file.seek(copied)
-            parts.append(file.read(position - copied))
-            if (inner := plan[number]) is None:
-                number, body = number + LOCATION, struct.pack("<QQ", content, following - content)
-            else:
-                body = lifted(file, content, following, inner, depth + 1)
-            parts += [field_head(number, len(body)), body]
-            copied = following
+        if (number := tag >> 3) in plan:
+            payloads += [number] if plan[number] is None else []
+            if following - content >= LIFT_SIZE:
+                large.append((number, position, content, following))
         position = following
+    parts, copied, counts = [], start, Counter(payloads)
+    for number, position, content, following in large:
+        if counts[number] > 1:  # the library knows how to join the pieces
+            continue
+        file.seek(copied)
+        parts.append(file.read(position - copied))
+        if (inner := plan[number]) is None:
+            number, body = number + LOCATION, struct.pack("<QQ", content, following - content)
+        else:
+            body = lifted(file, content, following, inner, depth + 1)
+        parts += [field_head(number, len(body)), body]
+        copied = following
     file.seek(copied)
     return b"".join([*parts, file.read(end - copied)])
 
