@@ -20,12 +20,33 @@ def shared_transposes(graph: Graph) -> Graph:
     output, or overwrites it, and the view shows garbage.
     """
     changes, has_images = {}, bool(graph.nodes_of(*ops.CONVOLUTIONS, ops.Interpolate))
+    twins: dict[Value, list[Value]] = {}
     for node in graph.nodes_of(ops.Transpose):
         x, order = node.inputs[0], node.inputs[1].ints("the order of axes")
         moves_channels = x.rank > 2 and (order[1] == x.rank - 1 or (has_images and order[-1] == 1))
-        if moves_channels and _is_spoiled(x, node, graph):
-            changes[node.outputs[0]] = behind_barrier(node, x)
+        if moves_channels:
+            twins = twins or _twins(graph)
+            if any(_is_spoiled(twin, node, graph) for twin in twins.get(x, [x])):
+                changes[node.outputs[0]] = behind_barrier(node, x)
     return graph.substitute(changes)
+
+
+def _twins(graph: Graph) -> dict[Value, list[Value]]:
+    """For each result, all that the same ops compute of the same values. The runtime joins them."""
+    groups: dict[object, list[Value]] = {}
+    twins: dict[Value, list[Value]] = {}
+
+    def identity(x: Value) -> object:
+        if x.tensor and x.known is not None:
+            return x.known.tobytes()
+        return twins[x][0] if x in twins else x
+
+    for node in graph.nodes:
+        operands = tuple(map(identity, node.inputs))
+        for at, y in enumerate(node.outputs):
+            twins[y] = groups.setdefault((node.op.name, operands, at), [])
+            twins[y].append(y)
+    return twins
 
 
 def _is_spoiled(x: Value, transpose: Node, graph: Graph) -> bool:

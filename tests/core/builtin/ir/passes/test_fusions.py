@@ -410,3 +410,27 @@ def test_boxes_of_an_open_width(build, inputs):
 def test_usual_graphs_get_no_barrier(build, shape):
     ir = read(model_on(build, [normal(*shape)]))
     assert "Maximum" not in {op.type_info.name for op in ir.get_ops()}
+
+
+def test_a_convolution_of_one_channel_in_a_sum():
+    def build(x, y):
+        return y + ops.Convolution(x, normal(1, 1, 1, 3), pads_begin=(0, 1), pads_end=(0, 1))
+
+    check_ops(build, (3, 1, 4, 3), (3, 1, 4, 3), open_axes=[0, 2, 3])
+
+
+def test_twin_results_of_which_one_is_returned_and_one_convolved():
+    def build(x):
+        returned, convolved = ops.Maximum(x, x), ops.Maximum(x, x)
+        images = ops.Transpose(convolved, [0, 3, 1, 2])
+        return [ops.Reshape(returned, [4, 3, 2, 3, 2]), ops.Convolution(images, normal(1, 6, 1, 1))]
+
+    check_ops(build, (4, 3, 2, 6))
+
+
+def test_a_pooled_channel_that_is_repeated():
+    def build(x):
+        y, _ = ops.MaxPool(x, kernel=(1, 2, 2), pads_begin=(0, 1, 1), pads_end=(0, 1, 1))
+        return [ops.Concat(y, y, y, axis=1), ops.Maximum(y, normal(1, 2))]
+
+    check_ops(build, (2, 1, 2, 4, 1))

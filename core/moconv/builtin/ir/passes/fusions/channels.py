@@ -64,6 +64,10 @@ def single_pixels(graph: Graph) -> Graph:
                 changes[node.outputs[0]] = behind_barrier(node, y)
                 break
             (y,) = node.outputs
+        else:  # an activation that is written by hand branches
+            for node, x in _fusable_after(y, graph):
+                if any(1 in _axes_of_constant(c, node) for c in node.inputs):
+                    changes[node.outputs[0]] = behind_barrier(node, x)
     return graph.substitute(changes)
 
 

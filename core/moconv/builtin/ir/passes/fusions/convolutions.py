@@ -161,14 +161,14 @@ def _may_shuffle(gather: Node) -> bool:
 def open_sums(node: Node) -> Value | None:
     """Puts a barrier between a convolution and a sum with an open tensor that is shaped otherwise.
 
-    The runtime fuses the sum into the convolution, and errs if that has a fixed shape, or if the
-    other has an open size of at most 1.
+    The runtime fuses the sum into the convolution, and errs if that has a fixed shape or one
+    channel, or if the other has an open size of at most 1.
     """
     for x, other in (node.inputs, node.inputs[::-1]):
         if other.shape is None or static(other.shape) is not None or not _is_convolved(x):
             continue
         is_stretched = any(isinstance(dim, Range) and bounds(dim)[1] <= 1 for dim in other.dims)
-        if static(x.shape) or is_stretched:
+        if static(x.shape) or is_stretched or x.dims[1] == 1:
             return behind_barrier(node, x)
     return None
 

@@ -4,10 +4,11 @@ from moconv import ops
 from moconv.builtin.ir.passes.barriers import barrier, behind_barrier
 from moconv.builtin.ir.passes.neighbours import is_constant, producers
 from moconv.builtin.ir.passes.placement import guard
-from moconv.graph import Node, Value
+from moconv.graph import Graph, Node, Value
 from moconv.graph.dims import may_equal
 from moconv.ops.checks import known_axes
-from moconv.plugin import op_replacement
+from moconv.plugin import body_replacement, op_replacement
+from moconv.source import reachable
 
 
 @op_replacement("ir.abs-of-concat", ops.Abs, **guard())
@@ -52,16 +53,36 @@ def rejoined_parts(node: Node) -> Value | None:
     return None
 
 
-@op_replacement("ir.repeated-repeats", ops.Broadcast, ops.Concat, **guard())
-def repeated_repeats(node: Node) -> Value | None:
-    """Puts a barrier between two repetitions of an image that may have one channel.
+@body_replacement("ir.repeated-repeats", **guard())
+def repeated_repeats(graph: Graph) -> Graph:
+    """Puts a barrier before the repetition of an image that may have one channel, if it comes of
+    another repetition, a convolution or a pooling.
 
-    If the first has other readers, the second takes it for channels last, and mixes up its axes.
+    The runtime may take such an image for channels last, and then mixes up its axes.
     """
-    x, (y,) = node.inputs[0], node.outputs
-    if not (_repeats(node) and x.rank == y.rank and x.rank in (4, 5) and may_equal(x.dims[1], 1)):
-        return None
-    return behind_barrier(node, x) if any(map(_repeats, producers(x))) else None
+    changes, images = {}, None
+    for node in graph.nodes_of(ops.Broadcast, ops.Concat):
+        x, (y,) = node.inputs[0], node.outputs
+        if not _repeats(node) or x.shape is None or y.shape is None or x.rank != y.rank:
+            continue
+        if x.rank not in (4, 5) or is_constant(x):
+            continue
+        if node.op is ops.Concat or may_equal(x.dims[1], 1):  # reshaping may make any size 1
+            images = _images(graph) if images is None else images
+            if x in images or any(map(_repeats, producers(x))):
+                changes[y] = behind_barrier(node, x)
+    return graph.substitute(changes)
+
+
+def _images(graph: Graph) -> set[Value]:
+    """The tensors of 4 or 5 axes that follow from an op which prefers channels last."""
+
+    def results(x: Value) -> list[Value]:
+        outputs = (y for use in graph.uses(x) if use for y in use.outputs)
+        return [y for y in outputs if len(y.shape or ()) in (4, 5)]
+
+    sources = graph.nodes_of(*ops.CONVOLUTIONS, ops.MaxPool, ops.AvgPool, ops.Interpolate)
+    return set(reachable([node.outputs[0] for node in sources], results))
 
 
 def _repeats(node: Node) -> bool:
