@@ -44,7 +44,7 @@ def test_attributes_defaults_and_outputs_are_tensorflows(extractor, definition):
             elif kind == "s":
                 assert ours == theirs.decode().replace("NDHWC", "NHWC")
             elif kind == "type":
-                assert ours.numpy == tf.as_dtype(theirs).as_numpy_dtype
+                assert ours.numpy == tf.as_dtype(theirs).real_dtype.as_numpy_dtype
     names = [output.name for output in definition.output_arg]
     assert operators.OUTPUT_NAMES.get(definition.name, names[:1])[: len(names)] == names
 

@@ -125,6 +125,8 @@ class _Symbol:
             return self._outer.get(at, name)
         if operator == "RNN":
             return name + ("_output", "_state_output", "_statecell_output")[index]
+        if operator == "_contrib_Proposal":
+            return name + ("_output", "_score")[index]
         if operator in _OWN_SUFFIXES and not index:
             return f"{name}_{_OWN_SUFFIXES[operator]}"
         is_numbered = index or operator in _NUMBERED or _has_several_outputs(attributes)

@@ -35,13 +35,13 @@ _TRANSFORMS = {
 
 
 @extractor.each(_UNARY)
-def unary(formula: Callable[[Value], Value], z: Value, *, Tout: ElementType | None = None) -> Value:
+def unary(formula: Callable[[Value], Value], z: Value, *, Tout: ElementType = types.f32) -> Value:
     return formula(z)
 
 
 @extractor.each(_BINARY)
 def binary(
-    formula: Callable[[Value, Value], Value], a: Value, b: Value, *, Tout: ElementType | None = None
+    formula: Callable[[Value, Value], Value], a: Value, b: Value, *, Tout: ElementType = types.f32
 ) -> Value:
     return formula(a, b)
 

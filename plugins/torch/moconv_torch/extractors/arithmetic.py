@@ -178,7 +178,10 @@ def div(
 
 @extractor("aten.pow", "aten.float_power")
 def pow_(x: Number, exponent: Number, node: SourceNode) -> Value:
-    return combined(power, x, exponent, node)
+    y = combined(power, x, exponent, node)
+    if y.type.is_integer and isinstance(exponent, Value):  # runtimes leave 0 ** -1 undefined
+        return ops.Select(ops.Equal(typed(x, y.type), 0) & (cast(exponent, types.i64) < 0), 0, y)
+    return y
 
 
 @extractor("aten.addcmul")
