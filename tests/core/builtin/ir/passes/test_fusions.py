@@ -434,3 +434,8 @@ def test_a_pooled_channel_that_is_repeated():
         return [ops.Concat(y, y, y, axis=1), ops.Maximum(y, normal(1, 2))]
 
     check_ops(build, (2, 1, 2, 4, 1))
+
+
+@pytest.mark.parametrize(("rows", "inner"), [(1, 2), (2, 1), (2, 2)])
+def test_a_constant_after_the_activation_of_a_tiny_product(rows, inner):
+    check_ops(lambda a, b: ops.ReLU(a @ b) * normal(2, seed=5), (rows, inner), (inner, 2))

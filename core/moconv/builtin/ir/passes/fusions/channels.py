@@ -7,7 +7,7 @@ from moconv.builtin.ir.passes.barriers import behind_barrier
 from moconv.builtin.ir.passes.neighbours import is_constant, passed_on, readers
 from moconv.builtin.ir.passes.placement import guard
 from moconv.graph import Graph, Node, Range, Value
-from moconv.graph.dims import may_equal, static
+from moconv.graph.dims import bounds, may_equal, static
 from moconv.plugin import body_replacement
 
 _AFFINE = (ops.Add, ops.Subtract, ops.Multiply, ops.Divide, ops.BatchNormInference)
@@ -17,7 +17,8 @@ _AFFINE = (ops.Add, ops.Subtract, ops.Multiply, ops.Divide, ops.BatchNormInferen
 @body_replacement("ir.mistaken-channels", **guard(after=["ir.computed-axes"]))
 def mistaken_channels(graph: Graph) -> Graph:
     """Puts a barrier before a constant along axis 1, after a linear layer on 4 axes or more, or a
-    reduction of 3 axes. Likewise along the last axis of a product, if that is open.
+    reduction of 3 axes. Likewise along the last axis of a product, if that is open or the
+    product is of 2 by 2 matrices.
 
     The runtime fuses the constant into the layer, and applies it along another axis or fails.
     """
@@ -27,6 +28,7 @@ def mistaken_channels(graph: Graph) -> Graph:
         if layer.op is ops.MatMul:
             axes = [1] if is_constant(layer.inputs[1]) and _rank_when_fused(y, graph) >= 4 else []
             axes += [y.rank - 1] if y.rank and isinstance(y.dims[-1], Range) else []
+            axes += [y.rank - 1] if _may_be_tiny(layer) else []
         else:
             axes = [0, 1] if layer.inputs[0].rank == 3 and y.type.is_float else []
         for node, x in _fusable_after(y, graph) if axes else ():
@@ -34,6 +36,13 @@ def mistaken_channels(graph: Graph) -> Graph:
                 changes[node.outputs[0]] = behind_barrier(node, x)
                 break
     return graph.substitute(changes)
+
+
+def _may_be_tiny(product: Node) -> bool:
+    """Matrices of at most 2 by 2 have a kernel of their own. Reshaping may leave so few rows."""
+    a, (y,) = product.inputs[0], product.outputs
+    inner = a.dims[-2 if product.attributes["transpose_a"] and a.rank > 1 else -1]
+    return y.dims[-1:] == (2,) and bounds(inner)[0] <= 2
 
 
 def _rank_when_fused(y: Value, graph: Graph) -> int:
